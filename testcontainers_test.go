@@ -1,4 +1,5 @@
 // The product end to end, on PostgreSQL in a container.
+
 package pgsnow_test
 
 import (
@@ -19,9 +20,8 @@ import (
 	"github.com/testcontainers/testcontainers-go"
 
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/demo"
 	"github.com/pgsnow/pgsnow/internal/pgimage"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -129,9 +129,9 @@ func TestOnAContainer(t *testing.T) {
 	})
 
 	t.Run("the demo", func(t *testing.T) {
-		var out strings.Builder
-		if err := demo.Run(t.Context(), pool, "", &out); err != nil || !strings.Contains(out.String(), "80000 rows: no ID repeats") {
-			t.Errorf("%v\n%s", err, &out)
+		out, err := exec.CommandContext(t.Context(), "go", "run", "./cmd/pgsnow", "demo", "--database-url", url).CombinedOutput()
+		if err != nil || !strings.Contains(string(out), "80000 rows: no ID repeats") {
+			t.Errorf("%v\n%s", err, out)
 		}
 	})
 }

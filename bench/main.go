@@ -23,7 +23,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/bench/internal/report"
-	"github.com/pgsnow/pgsnow/internal/pgbin"
+	"github.com/pgsnow/pgsnow/internal/localpg"
 )
 
 // section is a group of measurements that has one block of the page.
@@ -61,7 +61,7 @@ var errUsage = errors.New("wrong call")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	pgbin.ClearEnv()
+	localpg.ClearEnv()
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	if err == nil || errors.Is(err, flag.ErrHelp) {

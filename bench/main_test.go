@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/bench/internal/report"
-	"github.com/pgsnow/pgsnow/internal/pgbin"
+	"github.com/pgsnow/pgsnow/internal/localpg"
 )
 
 func TestMain(m *testing.M) {
-	pgbin.ClearEnv()
+	localpg.ClearEnv()
 	os.Exit(m.Run())
 }
 

@@ -13,8 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pgsnow/pgsnow/internal/pgerr"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // DefaultSchema holds the ID space unless another schema is named.
@@ -25,19 +24,19 @@ const callTimeout = 15 * time.Second
 // Errors of any call that reaches the database. Test for them with errors.Is.
 var (
 	// ErrInvalidConfig reports a setting or an argument that cannot work.
-	ErrInvalidConfig = pgerr.ErrInvalidConfig
+	ErrInvalidConfig = pg.ErrInvalidConfig
 	// ErrNotInstalled reports that the schema holds no ID space.
-	ErrNotInstalled = pgerr.ErrNotInstalled
+	ErrNotInstalled = pg.ErrNotInstalled
 	// ErrSchemaTooOld reports that the schema lacks a migration this library needs.
-	ErrSchemaTooOld = pgerr.ErrSchemaTooOld
+	ErrSchemaTooOld = pg.ErrSchemaTooOld
 	// ErrLibraryTooOld reports that the schema no longer serves this library.
-	ErrLibraryTooOld = pgerr.ErrLibraryTooOld
+	ErrLibraryTooOld = pg.ErrLibraryTooOld
 	// ErrUnreachable reports that no server could be reached or answered in time.
-	ErrUnreachable = pgerr.ErrUnreachable
+	ErrUnreachable = pg.ErrUnreachable
 	// ErrReadOnly reports a standby, or a database that is set to read-only.
-	ErrReadOnly = pgerr.ErrReadOnly
+	ErrReadOnly = pg.ErrReadOnly
 	// ErrPermission reports that the role lacks a right, or that its login was refused.
-	ErrPermission = pgerr.ErrPermission
+	ErrPermission = pg.ErrPermission
 	// ErrBusy reports that an operator's action gave up waiting for a lock. It
 	// changed nothing, and can be tried again.
 	ErrBusy = errors.New("the ID space is busy")
@@ -48,8 +47,8 @@ var errNilPool = fmt.Errorf("%w: the pool is nil", ErrInvalidConfig)
 // inSchema fills in the schema of a statement, and returns the schema's name.
 func inSchema(sql, schema string) (statement, name string, err error) {
 	name = cmp.Or(schema, DefaultSchema)
-	if err := sqltext.CheckSchema(name); err != nil {
+	if err := pg.CheckSchema(name); err != nil {
 		return "", "", err
 	}
-	return strings.ReplaceAll(sql, "{{schema}}", sqltext.Ident(name)), name, nil
+	return strings.ReplaceAll(sql, "{{schema}}", pg.Ident(name)), name, nil
 }

@@ -13,18 +13,12 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Panic(err)
-	}
-	return value
-}
 
 func installed(t *testing.T) *pgxpool.Pool {
 	t.Helper()
@@ -51,7 +45,7 @@ func TestParseWorkerRange(t *testing.T) {
 func FuzzParseWorkerRange(f *testing.F) {
 	f.Add("32-1023")
 	f.Fuzz(func(t *testing.T, text string) {
-		if r, err := db.ParseWorkerRange(text); err == nil && (r.First < 0 || r.First >= r.Last || must(db.ParseWorkerRange(r.String())) != r) {
+		if r, err := db.ParseWorkerRange(text); err == nil && (r.First < 0 || r.First >= r.Last || must.Get(db.ParseWorkerRange(r.String())) != r) {
 			t.Errorf("%q gave %v", text, r)
 		}
 	})
@@ -60,9 +54,9 @@ func FuzzParseWorkerRange(f *testing.F) {
 func TestReadWorkersThroughPgBouncer(t *testing.T) {
 	t.Parallel()
 	pool := pgtest.Connect(t, pgtest.PgBouncer(t, installed(t).Config().ConnString()))
-	p := must(idprovider.New(t.Context(), pool, idprovider.Config{Name: "api"}))
+	p := must.Get(idprovider.New(t.Context(), pool, idprovider.Config{Name: "api"}))
 	defer p.Close()
-	workers := must(db.ReadWorkers(t.Context(), pool, ""))
+	workers := must.Get(db.ReadWorkers(t.Context(), pool, ""))
 	if len(workers) != 3 {
 		t.Fatalf("%+v", workers)
 	}
@@ -77,17 +71,17 @@ func TestReadWorkersThroughPgBouncer(t *testing.T) {
 func TestResetFenceSparesLiveLeases(t *testing.T) {
 	t.Parallel()
 	ctx, pool := t.Context(), installed(t)
-	p := must(idprovider.New(ctx, pool, idprovider.Config{}))
+	p := must.Get(idprovider.New(ctx, pool, idprovider.Config{}))
 	defer p.Close()
 	began := time.Now().Truncate(time.Millisecond)
-	if fence := must(db.Fence(ctx, pool, "")); fence.Before(began.Add(32*time.Second)) || !must(db.ReadSpace(ctx, pool, "")).Fence.Equal(fence) {
+	if fence := must.Get(db.Fence(ctx, pool, "")); fence.Before(began.Add(32*time.Second)) || !must.Get(db.ReadSpace(ctx, pool, "")).Fence.Equal(fence) {
 		t.Errorf("a fence set at %s stands at %s", began, fence)
 	}
 	pgtest.Exec(t, pool, "UPDATE pgsnow.worker SET reserved_until = reserved_until + 3600000 WHERE holder IS NULL")
-	if lowered := must(db.ResetFence(ctx, pool, "")); lowered != 2 {
+	if lowered := must.Get(db.ResetFence(ctx, pool, "")); lowered != 2 {
 		t.Errorf("%d marks were lowered, want those of the 2 free workers", lowered)
 	}
-	if s := must(db.ReadSpace(ctx, pool, "")); s.Fence.After(s.Now) {
+	if s := must.Get(db.ReadSpace(ctx, pool, "")); s.Fence.After(s.Now) {
 		t.Errorf("the fence is still at %s", s.Fence)
 	}
 	if n := pgtest.Value[int](t, pool, "SELECT count(*) FROM pgsnow.worker_status WHERE held"); n != 1 {
@@ -102,7 +96,7 @@ func TestSetWorkerRange(t *testing.T) {
 	if err := db.SetWorkerRange(ctx, pool, "", db.WorkerRange{First: 3, Last: 6}); err != nil {
 		t.Fatal(err)
 	}
-	for i, w := range must(db.ReadWorkers(ctx, pool, "")) {
+	for i, w := range must.Get(db.ReadWorkers(ctx, pool, "")) {
 		if added := w.Number != 3; w.Number != 3+i || w.Number == 6 || w.ReservedUntil.Before(start) == added {
 			t.Errorf("%+v; added workers should start after %s", w, start)
 		}
@@ -116,7 +110,7 @@ func TestSetWorkerRange(t *testing.T) {
 	if err := errors.Join(db.SetWorkerRange(ctx, pool, "", db.WorkerRange{First: 4, Last: 6}), db.SetWorkerRange(ctx, pool, "", db.WorkerRange{First: 3, Last: 6})); err != nil {
 		t.Fatal(err)
 	}
-	if w := must(db.ReadWorkers(ctx, pool, ""))[0]; w.ReservedUntil.UnixMilli() < mark {
+	if w := must.Get(db.ReadWorkers(ctx, pool, ""))[0]; w.ReservedUntil.UnixMilli() < mark {
 		t.Errorf("the mark fell from %d to %d", mark, w.ReservedUntil.UnixMilli())
 	}
 
@@ -129,7 +123,7 @@ func TestSetWorkerRange(t *testing.T) {
 
 func Example() {
 	ctx := context.Background()
-	pool := must(pgxpool.New(ctx, must(pgtest.NewDatabase(ctx)))) // stands for your database
+	pool := must.Get(pgxpool.New(ctx, must.Get(pgtest.NewDatabase(ctx)))) // stands for your database
 	defer pool.Close()
 
 	_, err := db.ReadSpace(ctx, pool, db.DefaultSchema)
@@ -142,7 +136,7 @@ func Example() {
 	if err := db.SetWorkerRange(ctx, pool, db.DefaultSchema, db.WorkerRange{First: 32, Last: 511}); err != nil {
 		log.Fatal(err)
 	}
-	space := must(db.ReadSpace(ctx, pool, db.DefaultSchema))
+	space := must.Get(db.ReadSpace(ctx, pool, db.DefaultSchema))
 	fmt.Println(space.Layout, space.WorkerRange, space.Horizon)
 	// Output:
 	// true

@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/pgsnow/pgsnow/internal/pgerr"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // Fence stops any further grant of the next horizon plus skew allowance, and
@@ -42,7 +42,7 @@ func ResetFence(ctx context.Context, pool *pgxpool.Pool, schema string) (int, er
 // that have called next_id(), and otherwise returns [ErrBusy].
 func SetWorkerRange(ctx context.Context, pool *pgxpool.Pool, schema string, r WorkerRange) error {
 	_, err := operate(ctx, pool, schema, "SELECT 0 FROM {{schema}}.set_worker_range($1, $2)", r.First, r.Last)
-	if state := pgerr.State(err); state == "22023" || state == "22003" {
+	if state := pg.State(err); state == "22023" || state == "22003" {
 		return fmt.Errorf("%w: %w", ErrInvalidConfig, err)
 	}
 	return err
@@ -61,11 +61,11 @@ func operate(ctx context.Context, pool *pgxpool.Pool, schema, sql string, args .
 	err = pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, sql, append([]any{pgx.QueryExecModeExec}, args...)...).Scan(&result)
 	})
-	if pgerr.State(err) == "55P03" {
+	if pg.State(err) == "55P03" {
 		return 0, fmt.Errorf("%w, so nothing was changed: a long transaction uses next_id() or the tables; try again when it has ended (%w)", ErrBusy, err)
 	}
 	if err != nil {
-		return 0, pgerr.Explain(err, schema)
+		return 0, pg.Explain(err, schema)
 	}
 	return result, nil
 }

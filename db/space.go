@@ -11,9 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/pgsnow/pgsnow/internal/pgerr"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
-	"github.com/pgsnow/pgsnow/internal/version"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -59,15 +57,15 @@ func ReadSpace(ctx context.Context, q Querier, schema string) (Space, error) {
 	switch {
 	case errors.Is(err, sql.ErrNoRows): // which pgx's own wraps
 		return Space{}, fmt.Errorf("%w as %q: its tables are empty; let the restore finish, or after one without rows run SELECT %s.initialize()",
-			ErrNotInstalled, schema, sqltext.Ident(schema))
+			ErrNotInstalled, schema, pg.Ident(schema))
 	case err != nil:
-		return Space{}, pgerr.Explain(err, schema)
-	case oldestLibrary > version.Library:
+		return Space{}, pg.Explain(err, schema)
+	case oldestLibrary > pg.LibraryVersion:
 		return Space{}, fmt.Errorf("%w: schema %q needs a library that knows version %d, and this one knows %d; upgrade pgsnow",
-			ErrLibraryTooOld, schema, oldestLibrary, version.Library)
-	case s.Version < version.OldestSchema:
+			ErrLibraryTooOld, schema, oldestLibrary, pg.LibraryVersion)
+	case s.Version < pg.OldestSchema:
 		return Space{}, fmt.Errorf("%w: schema %q is at version %d and %d is needed; call migrations.Up or run 'pgsnow migrate'",
-			ErrSchemaTooOld, schema, s.Version, version.OldestSchema)
+			ErrSchemaTooOld, schema, s.Version, pg.OldestSchema)
 	}
 	s.Horizon, s.Skew = time.Duration(horizon)*time.Millisecond, time.Duration(skew)*time.Millisecond
 	s.Now = time.UnixMilli(now).UTC()

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/pgsnow/pgsnow/internal/pgerr"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 //go:embed workers.sql
@@ -69,5 +69,5 @@ func ReadWorkers(ctx context.Context, pool *pgxpool.Pool, schema string) ([]Work
 		}
 		return w, err
 	})
-	return workers, pgerr.Explain(err, schema)
+	return workers, pg.Explain(err, schema)
 }

@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // Config adjusts a provider. The zero value works. The layout, the horizon and
@@ -68,7 +68,7 @@ func (c Config) validate() error {
 		return fmt.Errorf("%w: MaxLead (%s), MaxClockGap (%s) and Timeout (%s) must not be negative",
 			db.ErrInvalidConfig, c.MaxLead, c.MaxClockGap, c.Timeout)
 	}
-	return sqltext.CheckSchema(c.Schema)
+	return pg.CheckSchema(c.Schema)
 }
 
 func processName() string {

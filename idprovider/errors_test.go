@@ -11,7 +11,8 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -115,7 +116,7 @@ func TestStopsForGoodInAnotherSpace(t *testing.T) {
 	p := provider(t, pool, idprovider.Config{})
 	identity := pgtest.Value[string](t, pool, "SELECT identity::text FROM pgsnow.space")
 	pgtest.Exec(t, pool, "UPDATE pgsnow.space SET identity = gen_random_uuid()")
-	eventually(t, "it notices", func() bool { return errors.Is(p.Ready(), idprovider.ErrSpaceReplaced) })
+	must.Eventually(t, "it notices", func() bool { return errors.Is(p.Ready(), idprovider.ErrSpaceReplaced) })
 	pgtest.Exec(t, pool, "UPDATE pgsnow.space SET identity = $1", identity)
 	_, err := p.Next(t.Context())
 	wantError(t, err, idprovider.ErrSpaceReplaced, "restart")
@@ -131,7 +132,7 @@ func TestRecoversWhenTheSchemaServesItAgain(t *testing.T) {
 	pool := installed(t, migrations.Config{Horizon: 300 * time.Millisecond})
 	p := provider(t, pool, idprovider.Config{})
 	pgtest.Exec(t, pool, "UPDATE pgsnow.space SET oldest_library = 99")
-	eventually(t, "the lease runs out", func() bool { return errors.Is(p.Ready(), db.ErrLibraryTooOld) })
+	must.Eventually(t, "the lease runs out", func() bool { return errors.Is(p.Ready(), db.ErrLibraryTooOld) })
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
 	_, err := p.Next(ctx)

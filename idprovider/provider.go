@@ -19,7 +19,7 @@ import (
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
 	"github.com/pgsnow/pgsnow/internal/leasedb"
-	"github.com/pgsnow/pgsnow/internal/pgerr"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -68,7 +68,7 @@ func New(ctx context.Context, pool *pgxpool.Pool, cfg Config) (*Provider, error)
 func Open(ctx context.Context, url string, cfg Config) (*Provider, error) {
 	poolCfg, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, pgerr.ExplainURL(err)
+		return nil, pg.ExplainURL(err)
 	}
 	return start(ctx, poolCfg, cfg)
 }

@@ -17,7 +17,8 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -96,7 +97,7 @@ func TestGrowsUnderLoadAndShrinks(t *testing.T) {
 	p := provider(t, pool, idprovider.Config{})
 	var last snowflake.ID
 	batch := make([]snowflake.ID, 20_000)
-	eventually(t, "it holds half of the 20 workers", func() bool {
+	must.Eventually(t, "it holds half of the 20 workers", func() bool {
 		if err := p.Fill(t.Context(), batch); err != nil || batch[0] <= last || !slices.IsSorted(batch) {
 			t.Fatalf("Fill after %d: %d..., %v", last, batch[0], err)
 		}
@@ -107,7 +108,7 @@ func TestGrowsUnderLoadAndShrinks(t *testing.T) {
 		}
 		return n == 10
 	})
-	eventually(t, "it is back to one", func() bool { return held(t, pool) == 1 })
+	must.Eventually(t, "it is back to one", func() bool { return held(t, pool) == 1 })
 	if id := next(t, p); id <= last {
 		t.Errorf("%d came after %d", id, last)
 	}
@@ -120,7 +121,7 @@ func TestReplacesALostWorker(t *testing.T) {
 	p := provider(t, pool, idprovider.Config{Name: "api-\x001", Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	before := next(t, p)
 	var name string
-	eventually(t, "a holder shows", func() bool { // the short lease may have lapsed for a moment
+	must.Eventually(t, "a holder shows", func() bool { // the short lease may have lapsed for a moment
 		name = pgtest.Value[string](t, pool, "SELECT coalesce(max(holder), '') FROM pgsnow.worker_status")
 		return name != ""
 	})
@@ -128,7 +129,7 @@ func TestReplacesALostWorker(t *testing.T) {
 		t.Errorf("the holder is named %q", name)
 	}
 	pgtest.Exec(t, pool, "UPDATE pgsnow.worker SET holder = gen_random_uuid(), reserved_until = reserved_until + 3600000 WHERE holder IS NOT NULL")
-	eventually(t, "the loss is logged", func() bool { return strings.Contains(log.String(), `level=WARN msg="pgsnow: lost a worker"`) })
+	must.Eventually(t, "the loss is logged", func() bool { return strings.Contains(log.String(), `level=WARN msg="pgsnow: lost a worker"`) })
 	if after := next(t, p); after <= before || p.Layout().Worker(after) == p.Layout().Worker(before) || p.Stats().Lost != 1 {
 		t.Errorf("after %d came %d, with %+v", before, after, p.Stats())
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -79,7 +79,7 @@ func (c Config) validate() error {
 		return err
 	}
 	for _, role := range c.Grant {
-		if err := sqltext.CheckName(role); err != nil {
+		if err := pg.CheckName(role); err != nil {
 			return fmt.Errorf("%w: role: %w", db.ErrInvalidConfig, err)
 		}
 	}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
@@ -18,7 +19,7 @@ func downWhenFree(t *testing.T, pool *pgxpool.Pool, cfg migrations.Config) {
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
 		err := migrations.Down(t.Context(), pool, cfg)
 		if !errors.Is(err, migrations.ErrInUse) || time.Now().After(deadline) {
-			must(t, err)
+			must.OK(t, err)
 			return
 		}
 	}
@@ -30,8 +31,8 @@ func TestDownRefusesWhileAnIDCouldRepeat(t *testing.T) {
 	for name, prepare := range map[string]func(*testing.T, *pgxpool.Pool){
 		"a holder": func(t *testing.T, pool *pgxpool.Pool) {
 			p, err := idprovider.New(t.Context(), pool, idprovider.Config{Timeout: patience})
-			must(t, err)
-			t.Cleanup(func() { must(t, p.Close()) })
+			must.OK(t, err)
+			t.Cleanup(func() { must.OK(t, p.Close()) })
 		},
 		"a mark without a holder": func(t *testing.T, pool *pgxpool.Pool) {
 			pgtest.Exec(t, pool, "UPDATE pgsnow.worker SET reserved_until = "+hour+" WHERE worker = 40")
@@ -63,25 +64,25 @@ func TestDownThenUp(t *testing.T) {
 	t.Parallel()
 	pool := pgtest.Pool(t)
 	cfg := migrations.Config{WorkerRange: db.WorkerRange{First: 1, Last: 2}}
-	must(t, migrations.Down(t.Context(), pool, cfg)) // nothing to remove
+	must.OK(t, migrations.Down(t.Context(), pool, cfg)) // nothing to remove
 	wantError(t, migrations.Up(t.Context(), pool, migrations.Config{Grant: []string{"nobody"}}), db.ErrInvalidConfig)
-	must(t, migrations.Down(t.Context(), pool, cfg))
+	must.OK(t, migrations.Down(t.Context(), pool, cfg))
 	if pgtest.Value[bool](t, pool, "SELECT to_regnamespace('pgsnow') IS NOT NULL") {
 		t.Error("Down left the remains of a failed installation")
 	}
-	must(t, migrations.Up(t.Context(), pool, cfg))
+	must.OK(t, migrations.Up(t.Context(), pool, cfg))
 	before, err := db.ReadSpace(t.Context(), pool, "")
-	must(t, err)
+	must.OK(t, err)
 	old := mintOne(t, pool, "")
 	pgtest.Exec(t, pool, "CREATE TABLE pgsnow.mine (n int)")
-	must(t, migrations.Down(t.Context(), pool, cfg))
+	must.OK(t, migrations.Down(t.Context(), pool, cfg))
 	if got := pgtest.Value[string](t, pool, `SELECT string_agg(pg_describe_object(classid, objid, 0), ',') FROM pg_depend
 		WHERE refobjid = 'pgsnow'::regnamespace`); got != "table pgsnow.mine" {
 		t.Errorf("left in the schema: %s", got)
 	}
-	must(t, migrations.Up(t.Context(), pool, cfg))
+	must.OK(t, migrations.Up(t.Context(), pool, cfg))
 	after, err := db.ReadSpace(t.Context(), pool, "")
-	must(t, err)
+	must.OK(t, err)
 	if id := mintOne(t, pool, ""); id <= old || after.Identity == before.Identity {
 		t.Errorf("after %d in space %s came %d in space %s", old, before.Identity, id, after.Identity)
 	}

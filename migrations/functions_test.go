@@ -11,7 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -29,9 +30,9 @@ func TestFunctionsAgreeWithGo(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i, name := range mintingLayouts {
 		l, schema := layout(t, name), fmt.Sprint("s", i)
-		must(t, migrations.Up(t.Context(), pool, migrations.Config{Schema: schema, Layout: l, WorkerRange: db.WorkerRange{Last: 3}}))
+		must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{Schema: schema, Layout: l, WorkerRange: db.WorkerRange{Last: 3}}))
 		highest, err := l.MaxID(l.End().Add(-1))
-		must(t, err)
+		must.OK(t, err)
 		ids := snowflake.IDs{0, 1, highest - 1, highest}
 		for range 2000 {
 			ids = append(ids, snowflake.ID(random.Int64N(int64(highest))>>random.IntN(4)))
@@ -49,7 +50,7 @@ func TestFunctionsAgreeWithGo(t *testing.T) {
 			Back             snowflake.ID
 		}
 		all, err := pgx.CollectRows(rows, pgx.RowToStructByPos[fields])
-		must(t, err)
+		must.OK(t, err)
 		if len(all) != len(ids) {
 			t.Fatalf("%s: %d rows for %d IDs", name, len(all), len(ids))
 		}
@@ -104,7 +105,7 @@ func TestPlanner(t *testing.T) {
 	plan := func(query string) string {
 		rows, _ := pool.Query(t.Context(), "EXPLAIN (VERBOSE) "+query)
 		lines, err := pgx.CollectRows(rows, pgx.RowTo[string])
-		must(t, err)
+		must.OK(t, err)
 		return strings.Join(lines, "\n")
 	}
 	for _, where := range []string{"id BETWEEN pgsnow.min_id('2025-03-01Z') AND pgsnow.max_id('2025-03-02Z')", "id >= pgsnow.min_id(now() - interval '1 hour')"} {
@@ -151,9 +152,9 @@ func TestAnySearchPath(t *testing.T) {
 	for i, path := range []string{"other, pg_catalog", `""`} {
 		pool := poolWith(t, url, func(cfg *pgxpool.Config) { cfg.ConnConfig.RuntimeParams["search_path"] = path })
 		schema := fmt.Sprint("s", i)
-		must(t, migrations.Up(t.Context(), pool, migrations.Config{Schema: schema}))
+		must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{Schema: schema}))
 		mintOne(t, pool, schema)
-		must(t, db.SetWorkerRange(t.Context(), pool, schema, db.WorkerRange{First: 1, Last: 9}))
+		must.OK(t, db.SetWorkerRange(t.Context(), pool, schema, db.WorkerRange{First: 1, Last: 9}))
 		pgtest.Exec(t, pool, strings.ReplaceAll(`SELECT @.id_time(id), @.id_worker(id), @.id_sequence(id), @.max_id(now()),
 			@.id_from_crockford(@.id_to_crockford(id)), @.next_id(), (SELECT count(*) FROM @.worker_status WHERE held) FROM @.next_id() AS id`, "@", schema))
 		if got := pgtest.Value[string](t, pool, "SHOW search_path"); got != path {

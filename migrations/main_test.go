@@ -10,7 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -19,13 +20,6 @@ import (
 const patience = time.Minute
 
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // wantError checks err's cause and that its text has every one of parts.
 func wantError(t *testing.T, err, cause error, parts ...string) {
@@ -43,14 +37,14 @@ func wantError(t *testing.T, err, cause error, parts ...string) {
 func installed(t *testing.T, cfg migrations.Config) *pgxpool.Pool {
 	t.Helper()
 	pool := pgtest.Pool(t)
-	must(t, migrations.Up(t.Context(), pool, cfg))
+	must.OK(t, migrations.Up(t.Context(), pool, cfg))
 	return pool
 }
 
 func layout(t *testing.T, name string) snowflake.Layout {
 	t.Helper()
 	l, err := snowflake.ParseLayout(name)
-	must(t, err)
+	must.OK(t, err)
 	return l
 }
 
@@ -58,9 +52,9 @@ func layout(t *testing.T, name string) snowflake.Layout {
 func mintOne(t *testing.T, pool *pgxpool.Pool, schema string) snowflake.ID {
 	t.Helper()
 	p, err := idprovider.New(t.Context(), pool, idprovider.Config{Schema: schema, Timeout: patience})
-	must(t, err)
+	must.OK(t, err)
 	id, err := p.Next(t.Context())
-	must(t, errors.Join(err, p.Close()))
+	must.OK(t, errors.Join(err, p.Close()))
 	return id
 }
 
@@ -68,10 +62,10 @@ func mintOne(t *testing.T, pool *pgxpool.Pool, schema string) snowflake.ID {
 func poolWith(t *testing.T, url string, change func(*pgxpool.Config)) *pgxpool.Pool {
 	t.Helper()
 	cfg, err := pgxpool.ParseConfig(url)
-	must(t, err)
+	must.OK(t, err)
 	change(cfg)
 	pool, err := pgxpool.NewWithConfig(t.Context(), cfg)
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(pool.Close)
 	return pool
 }

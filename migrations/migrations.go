@@ -21,9 +21,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/migrate"
-	"github.com/pgsnow/pgsnow/internal/pgerr"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
-	"github.com/pgsnow/pgsnow/internal/version"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -56,7 +54,7 @@ func UpDB(ctx context.Context, handle *sql.DB, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	if applied < version.Library {
+	if applied < pg.LibraryVersion {
 		settings, err := settingsFor(ctx, handle, cfg, applied)
 		if err != nil {
 			return err
@@ -74,7 +72,7 @@ func UpDB(ctx context.Context, handle *sql.DB, cfg Config) error {
 		return err
 	}
 	for _, role := range cfg.Grant {
-		if err := call(ctx, handle, cfg, "grant_minting("+sqltext.Literal(role)+")"); err != nil {
+		if err := call(ctx, handle, cfg, "grant_minting("+pg.Literal(role)+")"); err != nil {
 			return explain(err)
 		}
 	}
@@ -164,17 +162,17 @@ func call(ctx context.Context, handle *sql.DB, cfg Config, function string) erro
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
 	// Statements that are sent together are one transaction.
-	_, err := handle.ExecContext(ctx, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT "+sqltext.Ident(cfg.schema())+"."+function)
-	return pgerr.Explain(err, cfg.schema())
+	_, err := handle.ExecContext(ctx, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT "+pg.Ident(cfg.schema())+"."+function)
+	return pg.Explain(err, cfg.schema())
 }
 
 // explain names the causes that the migrations' own SQL reports.
 func explain(err error) error {
-	switch pgerr.State(err) {
+	switch pg.State(err) {
 	case "PS001":
 		return fmt.Errorf("%w: %w", ErrInUse, err)
 	case "2BP01":
-		return fmt.Errorf("%w: drop the defaults, indexes and views that use its functions first: %w%s", ErrInUse, err, pgerr.Detail(err))
+		return fmt.Errorf("%w: drop the defaults, indexes and views that use its functions first: %w%s", ErrInUse, err, pg.Detail(err))
 	case "22008":
 		return fmt.Errorf("%w, by the database's clock: %w", snowflake.ErrTimeRange, err)
 	case "42704":

@@ -16,8 +16,9 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgerr"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/pg"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -40,10 +41,10 @@ func TestNextIDUnderConcurrency(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := layout(t, name)
 			pool := poolWith(t, pgtest.URL(t), func(cfg *pgxpool.Config) { cfg.MaxConns = 8 })
-			must(t, migrations.Up(t.Context(), pool, migrations.Config{Layout: l, WorkerRange: db.WorkerRange{First: 2, Last: 3}}))
+			must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{Layout: l, WorkerRange: db.WorkerRange{First: 2, Last: 3}}))
 			began := time.Now() // before the start, since a slow reply makes a provider's clock lag
 			p, err := idprovider.New(t.Context(), pool, idprovider.Config{})
-			must(t, err)
+			must.OK(t, err)
 			defer p.Close()
 			batch := min(l.MaxSequence()*2, 500)
 			results := make([][]snowflake.ID, 7)
@@ -61,7 +62,7 @@ func TestNextIDUnderConcurrency(t *testing.T) {
 				})
 			}
 			results[6] = make([]snowflake.ID, 20*batch)
-			must(t, errors.Join(p.Fill(t.Context(), results[6]), sessions.Wait()))
+			must.OK(t, errors.Join(p.Fill(t.Context(), results[6]), sessions.Wait()))
 
 			seen := map[snowflake.ID]bool{}
 			for s, ids := range results {
@@ -88,7 +89,7 @@ func mintInSQL(ctx context.Context, pool *pgxpool.Pool, n, way int) ([]snowflake
 	defer tx.Rollback(ctx)
 	if way == 2 {
 		_, err := tx.Exec(ctx, "SET LOCAL statement_timeout = 7; SELECT count(pgsnow.next_id()) FROM (SELECT generate_series(1, 1e9::int)) AS x")
-		if pgerr.State(err) != "57014" {
+		if pg.State(err) != "57014" {
 			return nil, fmt.Errorf("want a cancel, got %w", err)
 		}
 		return nil, nil
@@ -112,12 +113,12 @@ func TestNextIDWaitsForNoCommit(t *testing.T) {
 	t.Parallel()
 	pool := installed(t, migrations.Config{})
 	open, err := pool.Begin(t.Context())
-	must(t, err)
+	must.OK(t, err)
 	defer open.Rollback(t.Context())
 	var first snowflake.ID
 	var locks int
-	must(t, open.QueryRow(t.Context(), "SELECT pgsnow.next_id()").Scan(&first)) // the first call always catches up
-	must(t, open.QueryRow(t.Context(), "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()").Scan(&locks))
+	must.OK(t, open.QueryRow(t.Context(), "SELECT pgsnow.next_id()").Scan(&first)) // the first call always catches up
+	must.OK(t, open.QueryRow(t.Context(), "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()").Scan(&locks))
 	if locks != 0 {
 		t.Fatal("the open transaction still holds the lock")
 	}
@@ -149,7 +150,7 @@ func TestNextIDFarAheadWarnsAndGoesOn(t *testing.T) {
 			}
 		}
 	})
-	must(t, migrations.Up(t.Context(), pool, migrations.Config{}))
+	must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{}))
 	ahead := pgtest.Value[snowflake.ID](t, pool, "SELECT setval('pgsnow.counter', pgsnow.min_id(now() + interval '8 hours'))")
 	if n := pgtest.Value[int](t, pool, "SELECT count(DISTINCT id) FROM (SELECT pgsnow.next_id() AS id FROM generate_series(1, 10000)) AS x WHERE id > $1", ahead); n != 10000 {
 		t.Errorf("%d distinct IDs above the counter, want 10000", n)
@@ -163,7 +164,7 @@ func TestNextIDAtTheEndOfTheLayout(t *testing.T) {
 	t.Parallel()
 	pool := pgtest.Pool(t)
 	l := snowflake.Layout{EpochMillis: time.Now().UnixMilli() - 1<<20 + 60_000, TickMillis: 1, TimeBits: 20, WorkerBits: 10, SequenceBits: 12}
-	must(t, migrations.Up(t.Context(), pool, migrations.Config{Layout: l}))
+	must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{Layout: l}))
 	pgtest.Exec(t, pool, "SELECT setval('pgsnow.counter', (1::bigint << 42) - (1 << 22) + 4094)")
 	if last := pgtest.Value[snowflake.ID](t, pool, "SELECT pgsnow.next_id()"); last != 1<<42-1 {
 		t.Fatalf("the last ID is %d", last)
@@ -179,15 +180,15 @@ func TestNextIDFollowsARangeChangeInMidStatement(t *testing.T) {
 	t.Parallel()
 	pool := installed(t, migrations.Config{WorkerRange: db.WorkerRange{First: 1, Last: 5}})
 	tx, err := pool.BeginTx(t.Context(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead})
-	must(t, err)
+	must.OK(t, err)
 	defer tx.Rollback(t.Context())
 	_, err = tx.Exec(t.Context(), "DECLARE planned CURSOR FOR SELECT pgsnow.id_worker(pgsnow.next_id()) FROM generate_series(1, 50)")
-	must(t, err)
-	must(t, db.SetWorkerRange(t.Context(), pool, "", db.WorkerRange{First: 1, Last: 9}))
+	must.OK(t, err)
+	must.OK(t, db.SetWorkerRange(t.Context(), pool, "", db.WorkerRange{First: 1, Last: 9}))
 	pgtest.Exec(t, pool, "SELECT pgsnow.next_id()") // opens a millisecond, for the fast path to find
 	rows, _ := tx.Query(t.Context(), "FETCH ALL FROM planned", pgx.QueryExecModeSimpleProtocol)
 	workers, err := pgx.CollectRows(rows, pgx.RowTo[int])
-	must(t, err)
+	must.OK(t, err)
 	if got := fmt.Sprint(workers); got != "["+strings.TrimSpace(strings.Repeat("9 ", 50))+"]" {
 		t.Errorf("minted on workers %s, want only 9", got)
 	}

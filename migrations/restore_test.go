@@ -11,7 +11,8 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
@@ -19,10 +20,10 @@ import (
 func copyDatabase(t *testing.T, from, to *pgxpool.Pool, option string) {
 	t.Helper()
 	dump, err := exec.CommandContext(t.Context(), pgtest.Tool(t, "pg_dump"), option, "-d", from.Config().ConnString()).Output()
-	must(t, err)
+	must.OK(t, err)
 	psql := exec.CommandContext(t.Context(), pgtest.Tool(t, "psql"), "-qX", "-d", to.Config().ConnString())
 	psql.Stdin = bytes.NewReader(dump)
-	must(t, psql.Run())
+	must.OK(t, psql.Run())
 }
 
 func ranged(first, last int) migrations.Config {
@@ -33,7 +34,7 @@ func ranged(first, last int) migrations.Config {
 func leased(t *testing.T, pool *pgxpool.Pool, n int) []int {
 	t.Helper()
 	p, err := idprovider.New(t.Context(), pool, idprovider.Config{Workers: n})
-	must(t, err)
+	must.OK(t, err)
 	defer p.Close()
 	return p.Stats().Workers
 }
@@ -50,7 +51,7 @@ func TestAnotherRegionsWorkerRowsAreNotLeased(t *testing.T) {
 	}
 	// When the range later takes them in, they start late like any added worker.
 	start := time.Now().Add(time.Second)
-	must(t, db.SetWorkerRange(t.Context(), us, "", db.WorkerRange{First: 19, Last: 32}))
+	must.OK(t, db.SetWorkerRange(t.Context(), us, "", db.WorkerRange{First: 19, Last: 32}))
 	if !pgtest.Value[bool](t, us, "SELECT reserved_until > $1 FROM pgsnow.worker_status WHERE worker = 19", start) {
 		t.Error("worker 19 kept the other region's mark")
 	}
@@ -65,7 +66,7 @@ func TestRowsLoadedIntoAnotherInstallation(t *testing.T) {
 	if got := leased(t, target, 2); !slices.Equal(got, []int{32}) {
 		t.Errorf("leased %v, while next_id() is on 33", got)
 	}
-	must(t, db.SetWorkerRange(t.Context(), target, "", db.WorkerRange{First: 32, Last: 34}))
+	must.OK(t, db.SetWorkerRange(t.Context(), target, "", db.WorkerRange{First: 32, Last: 34}))
 	if w := pgtest.Value[int](t, target, "SELECT pgsnow.id_worker(pgsnow.next_id())"); w != 34 {
 		t.Errorf("next_id() is on %d after the range was set again", w)
 	}
@@ -87,7 +88,7 @@ func TestRestoreWithoutRows(t *testing.T) {
 
 	fence := time.Now().Add(cfg.Horizon)
 	pgtest.Exec(t, pool, "SELECT pgsnow.initialize(); SELECT pgsnow.initialize()")
-	must(t, migrations.Up(t.Context(), pool, cfg))
+	must.OK(t, migrations.Up(t.Context(), pool, cfg))
 	if at := layout(t, "default").Time(mintOne(t, pool, "")); !at.After(fence) {
 		t.Errorf("an ID at %s could meet the source's leases", at)
 	}

@@ -15,8 +15,9 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/localpg"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -25,7 +26,7 @@ func TestDefaults(t *testing.T) {
 	t.Parallel()
 	pool := installed(t, migrations.Config{})
 	s, err := db.ReadSpace(t.Context(), pool, "")
-	must(t, err)
+	must.OK(t, err)
 	want := db.Space{Identity: s.Identity, Now: s.Now, Version: 1, Layout: snowflake.DefaultLayout(),
 		WorkerRange: db.WorkerRange{First: 32, Last: 1023}, Horizon: 30 * time.Second, Skew: 2 * time.Second}
 	if s != want {
@@ -58,14 +59,14 @@ func TestTwentyReplicasAtOnce(t *testing.T) {
 						cfg.ConnConfig.RuntimeParams["default_transaction_isolation"] = "serializable"
 					}
 				})
-				must(t, pool.Ping(t.Context()))
+				must.OK(t, pool.Ping(t.Context()))
 				replicas.Go(func() error {
 					<-start
 					return migrations.Up(t.Context(), pool, migrations.Config{Grant: []string{role}})
 				})
 			}
 			close(start)
-			must(t, replicas.Wait())
+			must.OK(t, replicas.Wait())
 			if got := pgtest.Value[string](t, admin, "SELECT array_agg(version_id ORDER BY id)::text FROM pgsnow.pgsnow_version"); got != "{0,1}" {
 				t.Errorf("versions %s, want each once", got)
 			}
@@ -90,14 +91,14 @@ func TestNoSuperuserAndNoDDLRights(t *testing.T) {
 	// The owner gets a schema, and no right to create another. Its functions are private by default.
 	pgtest.Exec(t, admin, "CREATE SCHEMA pgsnow AUTHORIZATION "+owner+
 		"; ALTER DEFAULT PRIVILEGES FOR ROLE "+owner+" REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC")
-	must(t, migrations.Up(ctx, ownerPool, migrations.Config{}))
+	must.OK(t, migrations.Up(ctx, ownerPool, migrations.Config{}))
 	wantError(t, migrations.Up(ctx, appPool, migrations.Config{}), db.ErrPermission, "--grant")
 	wantError(t, migrations.Up(ctx, ownerPool, migrations.Config{Grant: []string{"nobody"}}), db.ErrInvalidConfig, "nobody")
-	must(t, migrations.Up(ctx, ownerPool, migrations.Config{Grant: []string{app}}))
+	must.OK(t, migrations.Up(ctx, ownerPool, migrations.Config{Grant: []string{app}}))
 
 	// A read-only session shows that Up on a current schema writes nothing.
 	readOnly := poolWith(t, appURL, func(cfg *pgxpool.Config) { cfg.ConnConfig.RuntimeParams["default_transaction_read_only"] = "on" })
-	must(t, migrations.Up(ctx, readOnly, migrations.Config{Grant: []string{app}}))
+	must.OK(t, migrations.Up(ctx, readOnly, migrations.Config{Grant: []string{app}}))
 
 	mintOne(t, appPool, "")
 	pgtest.Exec(t, appPool, `SELECT pgsnow.id_time(id), pgsnow.id_worker(id), pgsnow.id_sequence(id), pgsnow.min_id(now()), pgsnow.max_id(now()),
@@ -119,7 +120,7 @@ func TestSettingsAreKept(t *testing.T) {
 	cfg := migrations.Config{Layout: layout(t, "instagram"), WorkerRange: db.WorkerRange{First: 5000, Last: 5100}, Horizon: time.Minute, Skew: time.Second}
 	pool := installed(t, cfg)
 	for _, same := range []migrations.Config{cfg, {}, {Horizon: time.Minute}, {WorkerRange: cfg.WorkerRange}} {
-		must(t, migrations.Up(t.Context(), pool, same))
+		must.OK(t, migrations.Up(t.Context(), pool, same))
 	}
 	for text, other := range map[string]migrations.Config{
 		"layout is instagram, not default":        {Layout: snowflake.DefaultLayout()},
@@ -169,7 +170,7 @@ func TestUnusableDatabase(t *testing.T) {
 	refused := poolWith(t, url, func(cfg *pgxpool.Config) { cfg.ConnConfig.Password = "wrong" })
 	wantError(t, migrations.Up(t.Context(), refused, migrations.Config{}), db.ErrPermission, "login")
 	port, err := localpg.FreePort()
-	must(t, err)
+	must.OK(t, err)
 	wantError(t, migrations.Up(t.Context(), pgtest.Connect(t, fmt.Sprintf("postgres://127.0.0.1:%d/app", port)), migrations.Config{}), db.ErrUnreachable)
 }
 
@@ -179,11 +180,11 @@ func TestSchemaNamesStayText(t *testing.T) {
 	role, _ := pgtest.Role(t, pool.Config().ConnString())
 	for _, name := range []string{"public", "Mixed Case", `a"b'c\d; DROP --`, "100%s $$ $sql$ $1 {{schema}}", "select", "雪"} {
 		cfg := migrations.Config{Schema: name, Horizon: 100 * time.Millisecond, Skew: time.Millisecond, Grant: []string{role}}
-		must(t, migrations.Up(t.Context(), pool, cfg))
-		must(t, migrations.Up(t.Context(), pool, cfg))
+		must.OK(t, migrations.Up(t.Context(), pool, cfg))
+		must.OK(t, migrations.Up(t.Context(), pool, cfg))
 		mintOne(t, pool, name)
-		must(t, db.SetWorkerRange(t.Context(), pool, name, db.WorkerRange{First: 1, Last: 9}))
-		if w := pgtest.Value[int](t, pool, fmt.Sprintf("SELECT %[1]s.id_worker(%[1]s.next_id())", sqltext.Ident(name))); w != 9 {
+		must.OK(t, db.SetWorkerRange(t.Context(), pool, name, db.WorkerRange{First: 1, Last: 9}))
+		if w := pgtest.Value[int](t, pool, fmt.Sprintf("SELECT %[1]s.id_worker(%[1]s.next_id())", pg.Ident(name))); w != 9 {
 			t.Errorf("schema %q: next_id() minted on worker %d", name, w)
 		}
 		downWhenFree(t, pool, cfg)
@@ -198,7 +199,7 @@ func TestNewerSchema(t *testing.T) {
 	pool := installed(t, migrations.Config{})
 	pgtest.Exec(t, pool, `INSERT INTO pgsnow.pgsnow_version (version_id, is_applied) VALUES (2, true), (3, true);
 		ALTER TABLE pgsnow.space ADD COLUMN later text; ALTER TABLE pgsnow.worker ADD COLUMN later text`)
-	must(t, migrations.Up(t.Context(), pool, migrations.Config{}))
+	must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{}))
 	mintOne(t, pool, "")
 	wantError(t, migrations.Down(t.Context(), pool, migrations.Config{}), db.ErrLibraryTooOld, "version 3")
 
@@ -221,21 +222,21 @@ func TestAsStepOfTheHost(t *testing.T) {
 	for _, driver := range []string{"pgx", "postgres"} {
 		url := pgtest.URL(t)
 		handle, err := sql.Open(driver, url)
-		must(t, err)
+		must.OK(t, err)
 		defer handle.Close()
 		host, err := goose.NewProvider(goose.DialectPostgres, handle, fstest.MapFS{"00020_orders.sql": {Data: []byte(
 			"-- +goose Up\nCREATE TABLE orders (id bigint PRIMARY KEY DEFAULT pgsnow.next_id());\nINSERT INTO orders DEFAULT VALUES;\n-- +goose Down\nDROP TABLE orders;\n")}},
 			goose.WithGoMigrations(migrations.Step(10, migrations.Config{})), goose.WithDisableGlobalRegistry(true))
-		must(t, err)
+		must.OK(t, err)
 		_, err = host.Up(t.Context())
-		must(t, err)
-		must(t, migrations.UpDB(t.Context(), handle, migrations.Config{}))
+		must.OK(t, err)
+		must.OK(t, migrations.UpDB(t.Context(), handle, migrations.Config{}))
 		pool := pgtest.Connect(t, url)
 		if got := pgtest.Value[string](t, pool, "SELECT array_agg(version_id ORDER BY id)::text FROM goose_db_version"); got != "{0,10,20}" {
 			t.Errorf("%s: the host's versions are %s", driver, got)
 		}
 		_, err = host.DownTo(t.Context(), 0)
-		must(t, err)
+		must.OK(t, err)
 		_, err = db.ReadSpace(t.Context(), pool, "")
 		wantError(t, err, db.ErrNotInstalled, "pgsnow migrate")
 	}

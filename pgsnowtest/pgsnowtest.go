@@ -28,7 +28,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgerr"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/pgimage"
 	"github.com/pgsnow/pgsnow/migrations"
 )
@@ -82,7 +82,7 @@ func New(t testing.TB, cfg Config) *Database {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
 		err := cfg.Migrate(ctx, pool)
-		if pgerr.State(err) == "3F000" { // no such schema
+		if pg.State(err) == "3F000" { // no such schema
 			t.Log("pgsnowtest: Config.Migrate gets an empty database; if it needs the ID space, call migrations.Up in it first")
 		}
 		must(t, "Config.Migrate", err)

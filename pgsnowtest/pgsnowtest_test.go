@@ -25,7 +25,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgerr"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -82,7 +82,7 @@ func TestEverythingEndsWithTheTest(t *testing.T) {
 	if _, err := d.IDs.Next(t.Context()); !errors.Is(err, idprovider.ErrClosed) {
 		t.Errorf("Next: %v, want ErrClosed", err)
 	}
-	if _, err := pgx.Connect(t.Context(), d.URL); pgerr.State(err) != "3D000" {
+	if _, err := pgx.Connect(t.Context(), d.URL); pg.State(err) != "3D000" {
 		t.Errorf("Connect: %v, want no such database", err)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
@@ -77,7 +77,7 @@ func ident(parts ...string) catalog.SQL {
 	quoted := make([]string, len(parts))
 	for i, part := range parts {
 		if quoted[i] = part; !plainName.MatchString(part) || slices.Contains(strings.Fields(reserved), part) {
-			quoted[i] = sqltext.Ident(part)
+			quoted[i] = pg.Ident(part)
 		}
 	}
 	return catalog.SQL(strings.Join(quoted, "."))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
@@ -63,7 +63,7 @@ func (t *shadowTable) Body() string {
 	body := catalog.SQL("\nBEGIN\n")
 	for _, c := range t.Shadows {
 		// Always quoted, because PL/pgSQL has reserved words of its own.
-		body += catalog.SQL("    NEW." + sqltext.Ident(c.RawShadow()) + " := NEW." + sqltext.Ident(c.RawName) + ";\n")
+		body += catalog.SQL("    NEW." + pg.Ident(c.RawShadow()) + " := NEW." + pg.Ident(c.RawName) + ";\n")
 	}
 	body += "    RETURN NEW;\nEND "
 	if body.String() != string(body) {

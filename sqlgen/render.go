@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
@@ -51,7 +51,7 @@ func render(name string, data any) (string, error) {
 }
 
 // literal returns text as a string constant.
-func literal[T ~string](text T) string { return catalog.SQL(sqltext.Literal(string(text))).String() }
+func literal[T ~string](text T) string { return catalog.SQL(pg.Literal(string(text))).String() }
 
 func durationLiteral(d time.Duration) string {
 	if d%time.Second == 0 {

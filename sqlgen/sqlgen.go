@@ -28,7 +28,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
@@ -47,7 +47,7 @@ const defaultLockTimeout = 5 * time.Second
 // spaceSchema returns the ID space's schema for a config's Schema field.
 func spaceSchema(name string) (string, error) {
 	name = cmp.Or(name, db.DefaultSchema)
-	return name, sqltext.CheckSchema(name)
+	return name, pg.CheckSchema(name)
 }
 
 // lockTimeout returns the wait for a config's LockTimeout field.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/sqlgen"
 )
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/memstore"
 )
@@ -68,8 +69,8 @@ var exactKinds = []struct {
 	new  func() lastSeen
 }{
 	{"map", func() lastSeen { return goMap{} }},
-	{"pgsnow", func() lastSeen { return exact{must(memstore.NewExact(memstore.Config{})), 1} }},
-	{"pgsnow-batches-of-100", func() lastSeen { return exact{must(memstore.NewExact(memstore.Config{})), 100} }},
+	{"pgsnow", func() lastSeen { return exact{must.Get(memstore.NewExact(memstore.Config{})), 1} }},
+	{"pgsnow-batches-of-100", func() lastSeen { return exact{must.Get(memstore.NewExact(memstore.Config{})), 100} }},
 	{"map-keeping-the-later", func() lastSeen { return maxMap{goMap{}} }},
 }
 
@@ -128,7 +129,7 @@ func BenchmarkExactUpdate(b *testing.B) {
 // BenchmarkExactUpdateNow is BenchmarkExactUpdate where both read the clock for each event.
 func BenchmarkExactUpdateNow(b *testing.B) {
 	events, ctx := newFeed().next(true), context.Background()
-	peer, store := goMap{}, must(memstore.NewExact(memstore.Config{}))
+	peer, store := goMap{}, must.Get(memstore.NewExact(memstore.Config{}))
 	run := func(name string, add func(rolling.Key)) {
 		b.Run(name, func(b *testing.B) {
 			pass := func() {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/scope"
 	"github.com/pgsnow/pgsnow/snowflake"
@@ -22,16 +23,11 @@ func check(err error) {
 	}
 }
 
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
 // id returns the nth of a run of IDs as one worker mints them.
 func id(n int) snowflake.ID { return snowflake.ID(1541815603606036480 + int64(n/4)<<22 + int64(n%4)) }
 
 func count(store rolling.Store, window time.Duration) int64 {
-	return must(store.Count(context.Background(), tenant, window)).Count
+	return must.Get(store.Count(context.Background(), tenant, window)).Count
 }
 
 // best reports the least CPU time that run took for each of its n operations.

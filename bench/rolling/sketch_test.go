@@ -10,6 +10,7 @@ import (
 
 	"github.com/axiomhq/hyperloglog"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/memstore"
 )
@@ -49,7 +50,7 @@ func (s *slices) count(minutes int) int64 {
 
 func (s *slices) stored() (size int) {
 	for _, slice := range s {
-		size += len(must(slice.MarshalBinary()))
+		size += len(must.Get(slice.MarshalBinary()))
 	}
 	return size
 }
@@ -62,7 +63,7 @@ type sliding struct {
 func newSliding() estimator {
 	end := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	policy := rolling.Policy{Now: func() time.Time { return end }}
-	return &sliding{must(memstore.NewSketch(memstore.Config{Policy: policy})), end.Add(-time.Hour)}
+	return &sliding{must.Get(memstore.NewSketch(memstore.Config{Policy: policy})), end.Add(-time.Hour)}
 }
 
 func (s *sliding) add(n int, since time.Duration) {

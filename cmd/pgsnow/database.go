@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/pgerr"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // connectTimeout bounds each attempt to connect, unless the URL says otherwise.
@@ -36,7 +36,7 @@ func (f *databaseFlags) connect(ctx context.Context) (*pgxpool.Pool, error) {
 	}
 	cfg, err := pgxpool.ParseConfig(cmp.Or(f.url, os.Getenv("DATABASE_URL")))
 	if err != nil {
-		return nil, usageError{pgerr.ExplainURL(err)}
+		return nil, usageError{pg.ExplainURL(err)}
 	}
 	cfg.ConnConfig.ConnectTimeout = cmp.Or(cfg.ConnConfig.ConnectTimeout, connectTimeout)
 	pool, err := pgxpool.NewWithConfig(ctx, cfg)
@@ -47,7 +47,7 @@ func (f *databaseFlags) connect(ctx context.Context) (*pgxpool.Pool, error) {
 	defer cancel()
 	if err := pool.Ping(ctx); err != nil {
 		pool.Close()
-		return nil, pgerr.ExplainServer(err)
+		return nil, pg.ExplainServer(err)
 	}
 	return pool, nil
 }

@@ -6,9 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgsnow/pgsnow/internal/demo"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/demo"
 	"github.com/pgsnow/pgsnow/internal/localpg"
-	"github.com/pgsnow/pgsnow/internal/pgbin"
 )
 
 func newDemoCommand() *cobra.Command {
@@ -30,7 +29,7 @@ it drops again. An ID space named by --schema is used, or installed, and stays.`
 				return usageError{errors.New("--database-url is empty")}
 			}
 			if database.url == "" {
-				pgbin.ClearEnv()
+				localpg.ClearEnv()
 				fmt.Fprintln(cmd.ErrOrStderr(), "Starting a throw-away PostgreSQL.")
 				server, startErr := localpg.Start(cmd.Context(), localpg.Options{Log: cmd.ErrOrStderr()})
 				if startErr != nil {

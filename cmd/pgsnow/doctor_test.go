@@ -12,7 +12,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/doctor"
 	"github.com/pgsnow/pgsnow/internal/localpg"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
 
 // wantProblem requires that doctor exits 1 for one problem, of this check, and

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/pgsnow/pgsnow/internal/promises"
+	"github.com/pgsnow/pgsnow/internal/test/promises"
 )
 
 func TestCommandsAndFlagsAreKept(t *testing.T) {
@@ -22,5 +22,5 @@ func TestCommandsAndFlagsAreKept(t *testing.T) {
 			}
 		})
 	})
-	promises.Keep(t, "../../internal/promises/testdata/commands.txt", features)
+	promises.Keep(t, "../../internal/test/promises/testdata/commands.txt", features)
 }

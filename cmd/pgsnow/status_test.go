@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
 
 // statusSpace installs a space in a database and returns the URL of a role that may only mint.

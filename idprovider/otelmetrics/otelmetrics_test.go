@@ -18,7 +18,7 @@ import (
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
 	"github.com/pgsnow/pgsnow/idprovider/otelmetrics"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/internal/lease"
-	"github.com/pgsnow/pgsnow/internal/sim"
+	"github.com/pgsnow/pgsnow/internal/test/sim"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
-	"github.com/pgsnow/pgsnow/internal/sim"
+	"github.com/pgsnow/pgsnow/internal/test/sim"
 )
 
 // hammer calls Next from three goroutines until it fails, which must be for Close.

@@ -51,6 +51,10 @@ type Request struct {
 	Renew    []Lease
 	Needed   int // workers to claim
 	Extras   int // more to claim, if there is room
+
+	// A bridge is a lease on a quick worker that covers a gap in the other leases' ranges.
+	RenewBridges  []Lease
+	BridgesWanted int // bridges to claim, beyond those renewed
 }
 
 // Reply answers a request.
@@ -81,4 +85,10 @@ const (
 	Clock    Status = "clock"
 	Replaced Status = "replaced"
 	Outdated Status = "outdated"
+	Moved    Status = "moved" // as Lost, for a lease that the same reply moves to an ordinary worker
+
+	Bridge     Status = "bridge"      // as OK, for a bridge
+	BridgeWait Status = "bridge_wait" // as Wait
+	BridgeLost Status = "bridge_lost" // as Lost
+	NoBridge   Status = "no_bridge"   // one was wanted, and there is no quick worker for it
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
-	"github.com/pgsnow/pgsnow/internal/sim"
+	"github.com/pgsnow/pgsnow/internal/test/sim"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 

@@ -13,9 +13,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
-	"github.com/pgsnow/pgsnow/internal/pgerr"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
-	"github.com/pgsnow/pgsnow/internal/version"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // hookTimeout bounds each of the pool's hooks, which may fetch credentials.
@@ -42,8 +40,8 @@ func New(pool *pgxpool.Config, schema, holder string, timeout time.Duration) *St
 	return &Store{
 		pool: pool, schema: schema, holder: holder, callTimeout: timeout, life: life, end: end,
 		acquireSQL: "SELECT status, coalesce(worker, 0), coalesce(token::text, ''), coalesce(lo, 0), coalesce(hi, 0) FROM " +
-			sqltext.Ident(schema) + ".acquire($1::uuid, $2::integer, $3::bigint, $4::text, $5::integer[], $6::uuid[], $7::integer, $8::integer)",
-		releaseSQL: "SELECT " + sqltext.Ident(schema) + ".release($1::integer[], $2::uuid[], $3::bigint[])",
+			pg.Ident(schema) + ".acquire($1::uuid, $2::integer, $3::bigint, $4::text, $5::integer[], $6::uuid[], $7::integer, $8::integer)",
+		releaseSQL: "SELECT " + pg.Ident(schema) + ".release($1::integer[], $2::uuid[], $3::bigint[])",
 	}
 }
 
@@ -61,7 +59,7 @@ func (s *Store) do(ctx context.Context, f func(context.Context, *pgx.Conn) error
 	conn, err := s.connect(ctx)
 	if err != nil {
 		s.drop()
-		return pgerr.ExplainServer(err)
+		return pg.ExplainServer(err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.timeout())
 	defer cancel()
@@ -81,11 +79,11 @@ func (s *Store) commit(ctx context.Context, read func(pgx.Rows) error, sql strin
 		batch.Queue(sql, args...).Query(read)
 		batch.Queue("COMMIT")
 		err := conn.SendBatch(ctx, &batch).Close()
-		if pgerr.State(err) == "55P03" {
+		if pg.State(err) == "55P03" {
 			return fmt.Errorf("%w: another transaction holds a lock on schema %q, or waits for a synchronous standby (%w)",
 				db.ErrUnreachable, s.schema, err)
 		}
-		return pgerr.Explain(err, s.schema)
+		return pg.Explain(err, s.schema)
 	})
 }
 
@@ -108,7 +106,7 @@ func (s *Store) Acquire(ctx context.Context, req lease.Request) (lease.Reply, er
 			return a, err
 		})
 		return err
-	}, s.acquireSQL, req.Identity, version.Library, req.NotAfter, s.holder, workers, tokens, req.Needed, req.Extras)
+	}, s.acquireSQL, req.Identity, pg.LibraryVersion, req.NotAfter, s.holder, workers, tokens, req.Needed, req.Extras)
 	if err != nil {
 		return lease.Reply{}, err // even where rows came: their commit may have failed
 	}

@@ -15,9 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"github.com/pgsnow/pgsnow/internal/pgbin"
+	"github.com/pgsnow/pgsnow/internal/test/must"
 )
 
 const childVariable = "PGSNOW_TEST_CHILD"
@@ -27,13 +26,13 @@ func TestMain(m *testing.M) {
 		child(mode)
 		return
 	}
-	pgbin.ClearEnv()
+	ClearEnv()
 	os.Exit(m.Run())
 }
 
 // child starts a server, says so, and panics when its input ends.
 func child(mode string) {
-	ctx, places := context.Background(), pgbin.UsualPlaces()
+	ctx, places := context.Background(), UsualPlaces()
 	if mode != "plain" {
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(ctx, os.Interrupt)
@@ -101,15 +100,6 @@ func (o *owner) expectLine(t *testing.T, want string) {
 	}
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting for %s", what)
-		}
-	}
-}
-
 // traces lists the files in dir and the processes whose arguments mention it.
 func traces(t *testing.T, dir string) []string {
 	t.Helper()
@@ -129,7 +119,7 @@ func traces(t *testing.T, dir string) []string {
 func (o *owner) expectNoTrace(t *testing.T) {
 	t.Helper()
 	_ = o.Wait()
-	eventually(t, "the files and processes to go", func() bool { return len(traces(t, o.tmp)) == 0 })
+	must.Eventually(t, "the files and processes to go", func() bool { return len(traces(t, o.tmp)) == 0 })
 }
 
 func TestNothingOutlivesTheOwner(t *testing.T) {
@@ -160,7 +150,7 @@ func TestNothingOutlivesAnInterruptedStart(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			o := startOwner(t, mode)
-			eventually(t, "initdb", func() bool {
+			must.Eventually(t, "initdb", func() bool {
 				begun, _ := filepath.Glob(filepath.Join(o.tmp, "*", "data", "PG_VERSION"))
 				return len(begun) > 0
 			})
@@ -234,13 +224,13 @@ func TestFindTakesTheNewestSupportedServer(t *testing.T) {
 		{places: "*", major: 17},
 		{path: "15.1", places: "*", major: 15},
 		{path: "14.9", places: "*", major: 17},
-		{path: "14.9", places: "9*", err: pgbin.ErrNotInstalled},
+		{path: "14.9", places: "9*", err: ErrNotInstalled},
 		{variable: filepath.Join(root, "15.1"), path: "17beta1", places: "*", major: 15},
-		{variable: filepath.Join(root, "14.9"), places: "*", err: pgbin.ErrBinaries},
+		{variable: filepath.Join(root, "14.9"), places: "*", err: ErrBinaries},
 	} {
-		t.Setenv(pgbin.Variable, c.variable)
+		t.Setenv(Variable, c.variable)
 		t.Setenv("PATH", filepath.Join(root, c.path))
-		if bin, err := pgbin.FindIn(t.Context(), []string{filepath.Join(root, c.places)}); bin.Major != c.major || !errors.Is(err, c.err) {
+		if bin, err := FindIn(t.Context(), []string{filepath.Join(root, c.places)}); bin.Major != c.major || !errors.Is(err, c.err) {
 			t.Errorf("%+v: found %+v, %v", c, bin, err)
 		}
 	}

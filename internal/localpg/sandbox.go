@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/pgsnow/pgsnow/internal/pgbin"
 )
 
 // Sandbox is a temporary folder and the programs started in it. Both go away at Close, or when this
@@ -78,7 +76,7 @@ func (b *Sandbox) Start(program string, args ...string) (*Process, error) {
 	}
 	defer log.Close()
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = b.dir, pgbin.ChildEnv(), log, log
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = b.dir, ChildEnv(), log, log
 	if err := b.guard.start(cmd, b.user); err != nil {
 		return nil, err
 	}

@@ -22,8 +22,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/pgsnow/pgsnow/internal/pgbin"
 )
 
 // patience bounds each step of starting or stopping. It is long, for the sake of loaded machines.
@@ -46,7 +44,7 @@ type Options struct {
 
 // Server is a running throw-away PostgreSQL. Its methods are safe for concurrent use.
 type Server struct {
-	bin      pgbin.Binaries
+	bin      Binaries
 	box      *Sandbox
 	password string
 	port     int
@@ -59,7 +57,7 @@ type Server struct {
 // Start creates a cluster and returns once it accepts connections. ctx bounds start-up only.
 // After an error the caller has nothing to clean up.
 func Start(ctx context.Context, opts Options) (*Server, error) {
-	return start(ctx, opts, pgbin.UsualPlaces())
+	return start(ctx, opts, UsualPlaces())
 }
 
 // start is Start with the places in which to look for binaries.
@@ -71,9 +69,9 @@ func start(ctx context.Context, opts Options, places []string) (*Server, error) 
 	if err != nil {
 		return nil, err
 	}
-	bin, err := pgbin.FindIn(ctx, places)
+	bin, err := FindIn(ctx, places)
 	installed := err == nil
-	if !installed && !errors.Is(err, pgbin.ErrNotInstalled) {
+	if !installed && !errors.Is(err, ErrNotInstalled) {
 		return nil, err
 	}
 	box, err := newSandbox(quitPostgres)

@@ -11,8 +11,6 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/pgsnow/pgsnow/internal/pgbin"
 )
 
 // missing is pgtest.Missing, which this package cannot import.
@@ -24,9 +22,9 @@ func missing(t *testing.T, reason error) {
 	t.Skip(reason)
 }
 
-func installed(t *testing.T) pgbin.Binaries {
+func installed(t *testing.T) Binaries {
 	t.Helper()
-	bin, err := pgbin.Find(t.Context())
+	bin, err := Find(t.Context())
 	if err != nil {
 		missing(t, err)
 	}
@@ -66,7 +64,7 @@ func TestServerLife(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.Stop() })
-	pgbin.ClearEnv()
+	ClearEnv()
 	expect(t, s, "SHOW pgsnow.note", awkward)
 	expect(t, s, "SHOW listen_addresses", "127.0.0.1")
 
@@ -108,15 +106,15 @@ func TestBadInput(t *testing.T) {
 	if _, err := Start(t.Context(), Options{Settings: map[string]string{"a = 1\nb": ""}}); !errors.Is(err, ErrSetting) {
 		t.Errorf("a malformed setting: %v", err)
 	}
-	t.Setenv(pgbin.Variable, t.TempDir())
-	if _, err := Start(t.Context(), Options{}); !errors.Is(err, pgbin.ErrBinaries) {
-		t.Errorf("an empty %s: %v", pgbin.Variable, err)
+	t.Setenv(Variable, t.TempDir())
+	if _, err := Start(t.Context(), Options{}); !errors.Is(err, ErrBinaries) {
+		t.Errorf("an empty %s: %v", Variable, err)
 	}
 }
 
 func Example() {
 	ctx := context.Background()
-	pgbin.ClearEnv()
+	ClearEnv()
 	server, err := Start(ctx, Options{Log: os.Stderr, Settings: map[string]string{"fsync": "off"}})
 	if err != nil {
 		log.Fatal(err)

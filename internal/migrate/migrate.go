@@ -25,7 +25,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
-	"github.com/pgsnow/pgsnow/internal/pgerr"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 const (
@@ -54,10 +54,10 @@ func (s Set[T]) Version(ctx context.Context, db *sql.DB) (int64, error) {
 	store := s.store(db)
 	exists, err := store.TableExists(ctx, db)
 	if err != nil || !exists {
-		return 0, pgerr.ExplainServer(err)
+		return 0, pg.ExplainServer(err)
 	}
 	version, err := store.GetLatestVersion(ctx, db)
-	return version, pgerr.Explain(err, s.Schema)
+	return version, pg.Explain(err, s.Schema)
 }
 
 // Up applies the pending migrations. Where there are none, as on a newer
@@ -91,11 +91,11 @@ func (s Set[T]) Down(ctx context.Context, db *sql.DB) error {
 	}
 	// At version 0 there may still be the version table of a failed installation.
 	if exists, err := s.store(db).TableExists(ctx, db); err != nil || !exists {
-		return pgerr.ExplainServer(err)
+		return pg.ExplainServer(err)
 	}
 	if known := steps[len(steps)-1].version; version > known {
 		return fmt.Errorf("%w: schema %q is at version %d and this library knows %d; remove it with the newer library",
-			pgerr.ErrLibraryTooOld, s.Schema, version, known)
+			pg.ErrLibraryTooOld, s.Schema, version, known)
 	}
 	return s.apply(ctx, db, steps, func(ctx context.Context, p *goose.Provider) error {
 		if _, err := p.DownTo(ctx, 0); err != nil {
@@ -130,10 +130,10 @@ func (s Set[T]) apply(ctx context.Context, db *sql.DB, steps []step, do func(con
 		if partial, ok := errors.AsType[*goose.PartialError](err); ok {
 			err = partial.Err
 		}
-		if pgerr.State(err) == "42501" {
+		if pg.State(err) == "42501" {
 			return fmt.Errorf("%w: changing schema %q needs its owner, and creating it needs CREATE on the database (%w)",
-				pgerr.ErrPermission, s.Schema, err)
+				pg.ErrPermission, s.Schema, err)
 		}
-		return pgerr.ExplainServer(err)
+		return pg.ExplainServer(err)
 	}
 }

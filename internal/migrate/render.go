@@ -11,8 +11,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
-	"github.com/pgsnow/pgsnow/internal/pgerr"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 //go:embed frame.sql
@@ -47,25 +46,25 @@ func (s Set[T]) Script() (up, down string, err error) {
 }
 
 func (s Set[T]) check() error {
-	if err := sqltext.CheckSchema(s.Schema); err != nil {
+	if err := pg.CheckSchema(s.Schema); err != nil {
 		return err
 	}
 	if strings.HasPrefix(s.Schema, "pg_") {
-		return fmt.Errorf("%w: schema %q: PostgreSQL reserves names that start with pg_", pgerr.ErrInvalidConfig, s.Schema)
+		return fmt.Errorf("%w: schema %q: PostgreSQL reserves names that start with pg_", pg.ErrInvalidConfig, s.Schema)
 	}
 	return nil
 }
 
 func (s Set[T]) template() *template.Template {
 	return template.New("").Funcs(template.FuncMap{
-		"schema":     func() string { return sqltext.Ident(s.Schema) },
-		"schemaText": func() string { return sqltext.Literal(s.Schema) },
+		"schema":     func() string { return pg.Ident(s.Schema) },
+		"schemaText": func() string { return pg.Literal(s.Schema) },
 		"latest": func() (int, error) {
 			names, err := fs.Glob(s.Files, "*.sql")
 			return len(names), err
 		},
-		"ident":   sqltext.Ident,
-		"literal": sqltext.Literal,
+		"ident":   pg.Ident,
+		"literal": pg.Literal,
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/database"
 
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // store is goose's version table, in the shape goose gives it. Goose's own
@@ -57,11 +57,11 @@ func (s store) guarded(from int64, script string) *goose.GoFunc {
 	}}
 }
 
-func (s store) Tablename() string { return sqltext.Ident(s.schema) + "." + sqltext.Ident(s.name) }
+func (s store) Tablename() string { return pg.Ident(s.schema) + "." + pg.Ident(s.name) }
 
 func (s store) TableExists(ctx context.Context, db database.DBTxConn) (exists bool, err error) {
-	query := "SELECT EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = " + sqltext.Literal(s.schema) +
-		" AND tablename = " + sqltext.Literal(s.name) + ")"
+	query := "SELECT EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = " + pg.Literal(s.schema) +
+		" AND tablename = " + pg.Literal(s.name) + ")"
 	err = db.QueryRowContext(ctx, query, s.args...).Scan(&exists)
 	return exists, err
 }

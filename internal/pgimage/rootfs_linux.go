@@ -19,7 +19,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgsnow/pgsnow/internal/pgbin"
+	"github.com/pgsnow/pgsnow/internal/localpg"
 )
 
 //go:embed entrypoint.sh
@@ -35,14 +35,14 @@ const (
 
 // installation is a PostgreSQL server with everything else that an image needs.
 type installation struct {
-	pgbin.Binaries
+	localpg.Binaries
 	shareDir, libDir string
 }
 
 // findInstallation wraps errCannotBuild when the machine lacks something.
 func findInstallation(ctx context.Context) (installation, error) {
-	bin, err := pgbin.Find(ctx)
-	if errors.Is(err, pgbin.ErrNotInstalled) {
+	bin, err := localpg.Find(ctx)
+	if errors.Is(err, localpg.ErrNotInstalled) {
 		return installation{}, fmt.Errorf("%w: %w", errCannotBuild, err)
 	}
 	if err != nil {

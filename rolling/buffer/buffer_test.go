@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/buffer"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
@@ -23,13 +24,6 @@ var (
 	home    scope.Scope
 	errDown = errors.New("the store is down")
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func expectErr(t *testing.T, err error, wanted ...error) {
 	t.Helper()
@@ -77,8 +71,8 @@ func (r *remote) Add(ctx context.Context, s scope.Scope, events ...rolling.Event
 // bubble runs test on a fake clock.
 func bubble(t *testing.T, storeCfg memstore.Config, cfg buffer.Config, test func(*testing.T, *buffer.Writer, *remote)) {
 	synctest.Test(t, func(t *testing.T) {
-		store := &remote{Exact: must(memstore.NewExact(storeCfg))}
-		w := must(buffer.New(store, cfg))
+		store := &remote{Exact: must.Get(memstore.NewExact(storeCfg))}
+		w := must.Get(buffer.New(store, cfg))
 		defer w.Close()
 		test(t, w, store)
 	})
@@ -97,7 +91,7 @@ func TestConformance(t *testing.T) {
 			if err != nil {
 				return nil, err
 			}
-			w := must(buffer.New(store, buffer.Config{Size: 150}))
+			w := must.Get(buffer.New(store, buffer.Config{Size: 150}))
 			t.Cleanup(func() { expectErr(t, w.Close(), nil) })
 			return w, nil
 		},
@@ -265,7 +259,7 @@ func TestBadConfig(t *testing.T) {
 	_, err := buffer.New(nil, buffer.Config{})
 	expectErr(t, err, rolling.ErrInvalidConfig)
 	for _, cfg := range []buffer.Config{{Size: -1}, {Interval: -1}, {Timeout: -1}} {
-		_, err := buffer.New(must(memstore.NewExact(memstore.Config{})), cfg)
+		_, err := buffer.New(must.Get(memstore.NewExact(memstore.Config{})), cfg)
 		expectErr(t, err, rolling.ErrInvalidConfig)
 	}
 }
@@ -273,7 +267,7 @@ func TestBadConfig(t *testing.T) {
 func TestDropsByCountReachOnError(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		told := make(chan error, 10)
-		w := must(buffer.New(must(memstore.NewExact(memstore.Config{MaxIDs: 3})), buffer.Config{OnError: func(err error) { told <- err }}))
+		w := must.Get(buffer.New(must.Get(memstore.NewExact(memstore.Config{MaxIDs: 3})), buffer.Config{OnError: func(err error) { told <- err }}))
 		storetest.Add(t, w, home, now(0, 5)...)
 		storetest.Expect(t, w, home, time.Hour, 3)
 		time.Sleep(5 * time.Second)

@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/internal/localpg"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/influxstore"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
@@ -23,13 +24,6 @@ import (
 )
 
 var home scope.Scope
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // serverConfig takes a folder, two ports, and whether to ask for passwords.
 const serverConfig = `reporting-enabled = false
@@ -56,19 +50,19 @@ func startServer(t *testing.T, passwords bool) string { return startWith(t, serv
 
 func startWith(t *testing.T, template string, passwords bool) string {
 	return "http://" + pgtest.Daemon(t, "influxd", func(box *localpg.Sandbox, port int) []string {
-		config := fmt.Appendf(nil, template, box.Dir(), must(localpg.FreePort()), port, passwords)
-		return []string{"run", "-config", must(box.WriteFile("influxdb.conf", config))}
+		config := fmt.Appendf(nil, template, box.Dir(), must.Get(localpg.FreePort()), port, passwords)
+		return []string{"run", "-config", must.Get(box.WriteFile("influxdb.conf", config))}
 	})
 }
 
 // query runs a statement, and returns the reply as CSV.
 func query(t *testing.T, server, statement string) string {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, server+"/query?q="+url.QueryEscape(statement), nil))
+	request := must.Get(http.NewRequestWithContext(t.Context(), http.MethodPost, server+"/query?q="+url.QueryEscape(statement), nil))
 	request.Header.Set("Accept", "application/csv")
-	response := must(http.DefaultClient.Do(request))
+	response := must.Get(http.DefaultClient.Do(request))
 	defer response.Body.Close()
-	body := string(must(io.ReadAll(response.Body)))
+	body := string(must.Get(io.ReadAll(response.Body)))
 	if response.StatusCode != http.StatusOK {
 		t.Fatal(response.Status, body)
 	}
@@ -77,7 +71,7 @@ func query(t *testing.T, server, statement string) string {
 
 func setUp(t *testing.T, server string, cfg influxstore.Config) *influxstore.Store {
 	t.Helper()
-	store := must(influxstore.New(server, cfg))
+	store := must.Get(influxstore.New(server, cfg))
 	if err := store.Setup(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +120,7 @@ func TestServer(t *testing.T) {
 
 	t.Run("Setup", func(t *testing.T) {
 		cfg := influxstore.Config{Database: `it's "my" db; DROP DATABASE pgsnow`, Name: "active-users"}
-		store := must(influxstore.New(server, cfg))
+		store := must.Get(influxstore.New(server, cfg))
 		_, countErr := store.Count(t.Context(), home, time.Hour)
 		if err := store.Add(t.Context(), home, rolling.Event{}); !errors.Is(err, influxstore.ErrNotSetUp) || !errors.Is(countErr, influxstore.ErrNotSetUp) {
 			t.Errorf("before Setup: got %v and %v", err, countErr)
@@ -142,7 +136,7 @@ func TestServer(t *testing.T) {
 		wg.Wait()
 
 		cfg.Policy.Retention = 100 * time.Hour
-		longer, old := must(influxstore.New(server, cfg)), rolling.Event{Time: time.Now().Add(-99 * time.Hour)}
+		longer, old := must.Get(influxstore.New(server, cfg)), rolling.Event{Time: time.Now().Add(-99 * time.Hour)}
 		if err := longer.Add(t.Context(), home, old); !errors.Is(err, rolling.ErrInvalidConfig) {
 			t.Errorf("an event beyond the server's policy: got %v", err)
 		}
@@ -156,7 +150,7 @@ func TestServer(t *testing.T) {
 		storetest.Expect(t, longer, home, 100*time.Hour, 1)
 
 		cfg.Name = "other"
-		other := must(influxstore.New(server, cfg))
+		other := must.Get(influxstore.New(server, cfg))
 		_, countErr = other.Count(t.Context(), home, time.Hour)
 		if err := other.Add(t.Context(), home, rolling.Event{}); !errors.Is(err, influxstore.ErrNotSetUp) || !errors.Is(countErr, influxstore.ErrNotSetUp) {
 			t.Errorf("without its retention policy: got %v and %v", err, countErr)
@@ -207,9 +201,9 @@ func TestPassword(t *testing.T) {
 	storetest.Expect(t, store, home, time.Hour, 1)
 
 	query(t, strings.Replace(server, "//", "//ada:right-secret@", 1), "CREATE USER bob WITH PASSWORD 'reader'; GRANT READ ON pgsnow TO bob")
-	storetest.Expect(t, must(influxstore.New(server, influxstore.Config{Username: "bob", Password: "reader"})), home, time.Hour, 1)
+	storetest.Expect(t, must.Get(influxstore.New(server, influxstore.Config{Username: "bob", Password: "reader"})), home, time.Hour, 1)
 
-	wrong := must(influxstore.New(strings.Replace(server, "//", "//ada:wrong-secret@", 1), influxstore.Config{}))
+	wrong := must.Get(influxstore.New(strings.Replace(server, "//", "//ada:wrong-secret@", 1), influxstore.Config{}))
 	if err := wrong.Add(t.Context(), home, rolling.Event{}); err == nil || !strings.Contains(err.Error(), "401") || strings.Contains(err.Error(), "secret") {
 		t.Errorf("a wrong password: got %v", err)
 	}
@@ -226,14 +220,14 @@ func TestNotInfluxDB(t *testing.T) {
 	}))
 	defer server.Close()
 
-	store := must(influxstore.New(server.URL, influxstore.Config{}))
+	store := must.Get(influxstore.New(server.URL, influxstore.Config{}))
 	_, countErr := store.Count(t.Context(), home, time.Hour)
 	for _, err := range []error{countErr, store.Add(t.Context(), home, rolling.Event{}), store.Setup(t.Context())} {
 		if err == nil || !strings.Contains(err.Error(), "check the URL") {
 			t.Errorf("a web page: got %v", err)
 		}
 	}
-	silent := must(influxstore.New(server.URL+"/silent", influxstore.Config{Timeout: 50 * time.Millisecond}))
+	silent := must.Get(influxstore.New(server.URL+"/silent", influxstore.Config{Timeout: 50 * time.Millisecond}))
 	if err := silent.Add(t.Context(), home, rolling.Event{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("no reply: got %v", err)
 	}
@@ -248,7 +242,7 @@ func TestNotInfluxDB(t *testing.T) {
 			t.Errorf("URL %q: got %v", bad, err)
 		}
 	}
-	late := must(influxstore.New(server.URL, influxstore.Config{Policy: rolling.Policy{Now: func() time.Time { return time.Now().AddDate(300, 0, 0) }}}))
+	late := must.Get(influxstore.New(server.URL, influxstore.Config{Policy: rolling.Policy{Now: func() time.Time { return time.Now().AddDate(300, 0, 0) }}}))
 	if err := late.Add(t.Context(), home, rolling.Event{}); !errors.Is(err, rolling.ErrInvalidConfig) {
 		t.Errorf("a clock beyond InfluxDB's range: got %v", err)
 	}

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
 	"github.com/pgsnow/pgsnow/rolling/memstore"
@@ -20,13 +21,6 @@ import (
 )
 
 var home scope.Scope
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 var subjects = map[string]func(memstore.Config) (rolling.Store, error){
 	"Exact":  func(cfg memstore.Config) (rolling.Store, error) { return memstore.NewExact(cfg) },
@@ -59,7 +53,7 @@ func TestBadConfig(t *testing.T) {
 func TestAnyEra(t *testing.T) {
 	for name, newStore := range subjects {
 		clock := storetest.NewClock()
-		store := must(newStore(memstore.Config{Policy: clock.Policy()}))
+		store := must.Get(newStore(memstore.Config{Policy: clock.Policy()}))
 		for _, year := range []int{2, 1900, 1970, 9999, 2013} {
 			clock.Set(time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC))
 			s := scope.MustNew("", "", strconv.Itoa(year))
@@ -78,7 +72,7 @@ func TestAnyEra(t *testing.T) {
 func TestMaxScopes(t *testing.T) {
 	for name, newStore := range subjects {
 		clock := storetest.NewClock()
-		store := must(newStore(memstore.Config{Policy: clock.Policy(), MaxScopes: 2}))
+		store := must.Get(newStore(memstore.Config{Policy: clock.Policy(), MaxScopes: 2}))
 		a, b, c := scope.MustNew("", "a", ""), scope.MustNew("", "b", ""), scope.MustNew("c", "", "")
 		storetest.Add(t, store, a, storetest.Events(0, 2, clock.Now().Add(time.Second-storetest.Retention))...)
 		storetest.Add(t, store, b, storetest.Events(0, 3, clock.Now())...)
@@ -94,7 +88,7 @@ func TestMaxScopes(t *testing.T) {
 
 func TestMaxIDs(t *testing.T) {
 	clock := storetest.NewClock()
-	store := must(memstore.NewExact(memstore.Config{Policy: clock.Policy(), MaxIDs: 100}))
+	store := must.Get(memstore.NewExact(memstore.Config{Policy: clock.Policy(), MaxIDs: 100}))
 	other := scope.MustNew("", "other", "")
 	storetest.Add(t, store, home, storetest.Events(0, 70, clock.Now().Add(time.Second-storetest.Retention))...)
 	if err := store.Add(t.Context(), other, storetest.Events(100, 140, clock.Now())...); !errors.Is(err, rolling.ErrFull) {
@@ -115,7 +109,7 @@ func TestMaxIDs(t *testing.T) {
 
 func TestSeen(t *testing.T) {
 	clock := storetest.NewClock()
-	store := must(memstore.NewExact(memstore.Config{Policy: clock.Policy()}))
+	store := must.Get(memstore.NewExact(memstore.Config{Policy: clock.Policy()}))
 	other := scope.MustNew("", "other", "")
 	storetest.Add(t, store, home, rolling.Event{Key: 1, Time: clock.Now().Add(-time.Hour)})
 	storetest.Add(t, store, other, rolling.Event{Key: 2})
@@ -145,9 +139,9 @@ func TestSeen(t *testing.T) {
 func TestSystemClockGivesTheSameAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := memstore.Config{Policy: rolling.Policy{Retention: time.Minute, MaxSkew: time.Second}, MaxIDs: 500}
-		quick := must(memstore.NewExact(cfg))
+		quick := must.Get(memstore.NewExact(cfg))
 		cfg.Policy.Now = time.Now
-		plain, r := must(memstore.NewExact(cfg)), rand.New(rand.NewPCG(7, 8))
+		plain, r := must.Get(memstore.NewExact(cfg)), rand.New(rand.NewPCG(7, 8))
 		scopes, outcomes := []scope.Scope{home, scope.MustNew("", "other", ""), home.Global()}, map[error]int{}
 		for range 100 {
 			time.Sleep(time.Duration(1+r.IntN(20)) * time.Second)
@@ -182,7 +176,7 @@ func TestExactMemoryFollowsTheIDsHeld(t *testing.T) {
 	const ids = 100_000
 	clock, r := storetest.NewClock(), rand.New(rand.NewPCG(1, 2))
 	before := liveHeap()
-	store := must(memstore.NewExact(memstore.Config{Policy: clock.Policy()}))
+	store := must.Get(memstore.NewExact(memstore.Config{Policy: clock.Policy()}))
 	for round := range 6 {
 		for range ids {
 			clock.Advance(storetest.Retention / ids / 2)
@@ -202,7 +196,7 @@ func TestExactMemoryFollowsTheIDsHeld(t *testing.T) {
 }
 
 func TestAddDoesNotAllocate(t *testing.T) {
-	exact, sketch := must(memstore.NewExact(memstore.Config{})), must(memstore.NewSketch(memstore.Config{}))
+	exact, sketch := must.Get(memstore.NewExact(memstore.Config{})), must.Get(memstore.NewSketch(memstore.Config{}))
 	ctx := t.Context()
 	if n := testing.AllocsPerRun(1000, func() {
 		if exact.Add(ctx, home, rolling.Event{Key: 1}) != nil || sketch.Add(ctx, home, rolling.Event{Key: 1}) != nil {
@@ -216,9 +210,9 @@ func TestAddDoesNotAllocate(t *testing.T) {
 func TestMergeEqualsAdding(t *testing.T) {
 	clock, r := storetest.NewClock(), rand.New(rand.NewPCG(3, 4))
 	cfg := memstore.Config{Policy: clock.Policy()}
-	whole, merged := must(memstore.NewSketch(cfg)), must(memstore.NewSketch(cfg))
+	whole, merged := must.Get(memstore.NewSketch(cfg)), must.Get(memstore.NewSketch(cfg))
 	for part := range 3 {
-		replica, s := must(memstore.NewSketch(cfg)), scope.MustNew("", strconv.Itoa(part), "")
+		replica, s := must.Get(memstore.NewSketch(cfg)), scope.MustNew("", strconv.Itoa(part), "")
 		for range 20_000 {
 			e := rolling.Event{Key: storetest.Key(r.IntN(40_000)), Time: clock.Now().Add(-time.Duration(r.Int64N(int64(time.Hour))))}
 			storetest.Add(t, whole, home, e)
@@ -238,13 +232,13 @@ func TestMergeEqualsAdding(t *testing.T) {
 
 func TestRefusedMergeChangesNothing(t *testing.T) {
 	clock := storetest.NewClock()
-	store := must(memstore.NewSketch(memstore.Config{Policy: clock.Policy()}))
+	store := must.Get(memstore.NewSketch(memstore.Config{Policy: clock.Policy()}))
 	storetest.Add(t, store, home, storetest.Events(0, 100, clock.Now())...)
 	before := store.Export(home)
 
 	ahead := storetest.NewClock()
 	ahead.Set(clock.Now().Add(time.Hour))
-	other := must(memstore.NewSketch(memstore.Config{Policy: ahead.Policy()}))
+	other := must.Get(memstore.NewSketch(memstore.Config{Policy: ahead.Policy()}))
 	storetest.Add(t, other, home, storetest.Events(100, 200, clock.Now())...)
 	good := other.Export(home)
 	storetest.Add(t, other, home, rolling.Event{Key: 1})
@@ -271,10 +265,10 @@ func TestRefusedMergeChangesNothing(t *testing.T) {
 
 // The file was written by the first release and must never be written again.
 func TestStoredSketchOpens(t *testing.T) {
-	stored := must(os.ReadFile("testdata/version1.sketch"))
+	stored := must.Get(os.ReadFile("testdata/version1.sketch"))
 	end := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	cfg := memstore.Config{Policy: rolling.Policy{Now: func() time.Time { return end }}}
-	opened := must(memstore.NewSketch(cfg))
+	opened := must.Get(memstore.NewSketch(cfg))
 	if err := opened.Merge(home, stored); err != nil {
 		t.Fatal(err)
 	}
@@ -286,7 +280,7 @@ func TestStoredSketchOpens(t *testing.T) {
 	}
 
 	// It holds an ID a second, half of them text. Adding those again must change nothing.
-	rebuilt := must(memstore.NewSketch(cfg))
+	rebuilt := must.Get(memstore.NewSketch(cfg))
 	for n := range 6000 {
 		e := rolling.Event{Key: storetest.Key(n), Time: end.Add(-time.Duration(n) * time.Second)}
 		if n%2 == 1 {

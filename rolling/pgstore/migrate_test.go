@@ -9,8 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pgsnow/pgsnow/internal/pgerr"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/pg"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
 	"github.com/pgsnow/pgsnow/rolling/pgstore"
@@ -70,7 +71,7 @@ func TestDocumentedRightsSuffice(t *testing.T) {
 	role, roleURL := pgtest.Role(t, url)
 	pool := pgtest.Connect(t, roleURL)
 	stores := both(pool, pgstore.Config{})
-	if err := stores[0].Add(t.Context(), home, rolling.Event{}); !errors.Is(err, pgerr.ErrPermission) || !strings.Contains(err.Error(), "grant the role USAGE") {
+	if err := stores[0].Add(t.Context(), home, rolling.Event{}); !errors.Is(err, pg.ErrPermission) || !strings.Contains(err.Error(), "grant the role USAGE") {
 		t.Errorf("with no rights: got %v", err)
 	}
 	pgtest.Exec(t, owner, "GRANT USAGE ON SCHEMA pgsnow_rolling TO "+role+
@@ -78,7 +79,7 @@ func TestDocumentedRightsSuffice(t *testing.T) {
 	up(t, pool, pgstore.Config{})
 	for _, st := range stores {
 		storetest.Add(t, st, home, rolling.Event{})
-		must(st.Prune(t.Context()))
+		must.Get(st.Prune(t.Context()))
 		storetest.Expect(t, st, home, time.Hour, 1)
 	}
 }

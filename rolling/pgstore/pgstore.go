@@ -26,8 +26,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/pgsnow/pgsnow/internal/pgerr"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/internal/rule"
 	"github.com/pgsnow/pgsnow/scope"
@@ -75,7 +74,7 @@ func newBase(pool *pgxpool.Pool, cfg Config) (base, error) {
 	if cfg.Timeout < 0 {
 		return base{}, fmt.Errorf("%w: Timeout is %v; make it positive, or zero for 30s", rolling.ErrInvalidConfig, cfg.Timeout)
 	}
-	if err := sqltext.CheckName(b.schema); err != nil {
+	if err := pg.CheckName(b.schema); err != nil {
 		return base{}, fmt.Errorf("%w: Schema: %w", rolling.ErrInvalidConfig, err)
 	}
 	if strings.HasPrefix(b.schema, "pg_") {
@@ -83,7 +82,7 @@ func newBase(pool *pgxpool.Pool, cfg Config) (base, error) {
 	}
 	for _, query := range template.Must(template.New("").Parse(queriesSQL)).Templates() {
 		var text strings.Builder
-		if err := query.Execute(&text, sqltext.Ident(b.schema)); err != nil {
+		if err := query.Execute(&text, pg.Ident(b.schema)); err != nil {
 			return base{}, err
 		}
 		b.sql[query.Name()] = strings.TrimSpace(text.String())
@@ -127,18 +126,18 @@ func (b *base) drain(ctx context.Context, query string, args []any) (total int64
 
 // explain says what was being done, and what to do about err. It keeps nil.
 func (b *base) explain(err error, doing string) error {
-	switch state := pgerr.State(err); {
+	switch state := pg.State(err); {
 	case err == nil:
 		return nil
 	case state == "3F000", state == "42P01": // no such schema, table
 		err = fmt.Errorf("%w in schema %q: call pgstore.Up (%w)", ErrNotInstalled, b.schema, err)
 	case state == "42501":
 		err = fmt.Errorf("%w: grant the role USAGE on schema %q, and SELECT, INSERT, UPDATE and DELETE on its tables (%w)",
-			pgerr.ErrPermission, b.schema, err)
+			pg.ErrPermission, b.schema, err)
 	case state == "3D000":
 		err = fmt.Errorf("%w: create the database, or correct its name in the URL (%w)", rolling.ErrInvalidConfig, err)
 	case !errors.Is(err, context.DeadlineExceeded): // as likely a lock as the network
-		err = pgerr.ExplainServer(err)
+		err = pg.ExplainServer(err)
 	}
 	return fmt.Errorf("%s in PostgreSQL: %w", doing, err)
 }

@@ -13,7 +13,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
 	"github.com/pgsnow/pgsnow/rolling/pgstore"
@@ -23,13 +24,6 @@ import (
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
 
 var home scope.Scope
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 type store interface {
 	rolling.Store
@@ -44,7 +38,7 @@ func up(t *testing.T, pool *pgxpool.Pool, cfg pgstore.Config) {
 }
 
 func both(pool *pgxpool.Pool, cfg pgstore.Config) []store {
-	return []store{must(pgstore.NewExact(pool, cfg)), must(pgstore.NewSketch(pool, cfg))}
+	return []store{must.Get(pgstore.NewExact(pool, cfg)), must.Get(pgstore.NewSketch(pool, cfg))}
 }
 
 func TestConformance(t *testing.T) {
@@ -131,9 +125,9 @@ func TestPrune(t *testing.T) {
 	clock.Advance(storetest.Retention)
 
 	// A row that someone holds is passed over, and not waited for.
-	tx := must(pool.Begin(t.Context()))
+	tx := must.Get(pool.Begin(t.Context()))
 	defer tx.Rollback(t.Context())
-	must(tx.Exec(t.Context(), "SELECT FROM pgsnow_rolling.rolling_id i, pgsnow_rolling.rolling_sketch s WHERE i.app = '1' AND s.app = '1' FOR UPDATE"))
+	must.Get(tx.Exec(t.Context(), "SELECT FROM pgsnow_rolling.rolling_id i, pgsnow_rolling.rolling_sketch s WHERE i.app = '1' AND s.app = '1' FOR UPDATE"))
 	prune := func(want ...int64) {
 		for i, st := range stores {
 			if got, err := st.Prune(t.Context()); got != want[i] || err != nil {
@@ -154,9 +148,9 @@ func TestWaitForALockIsBounded(t *testing.T) {
 	t.Parallel()
 	pool := pgtest.Pool(t)
 	up(t, pool, pgstore.Config{})
-	tx := must(pool.Begin(t.Context()))
+	tx := must.Get(pool.Begin(t.Context()))
 	defer tx.Rollback(t.Context())
-	must(tx.Exec(t.Context(), "LOCK pgsnow_rolling.rolling_id, pgsnow_rolling.rolling_sketch"))
+	must.Get(tx.Exec(t.Context(), "LOCK pgsnow_rolling.rolling_id, pgsnow_rolling.rolling_sketch"))
 	for _, st := range both(pool, pgstore.Config{Timeout: 100 * time.Millisecond}) {
 		if err := st.Add(t.Context(), home, rolling.Event{}); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("%T: got %v", st, err)
@@ -168,7 +162,7 @@ func TestDamagedSketchIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	pool := pgtest.Pool(t)
 	up(t, pool, pgstore.Config{})
-	st, other := must(pgstore.NewSketch(pool, pgstore.Config{})), scope.MustNew("", "other", "")
+	st, other := must.Get(pgstore.NewSketch(pool, pgstore.Config{})), scope.MustNew("", "other", "")
 	storetest.Add(t, st, home, storetest.Events(0, 10, time.Time{})...)
 	const flip = "UPDATE pgsnow_rolling.rolling_sketch SET sketch = set_bit(sketch, 200, 1 - get_bit(sketch, 200)) WHERE namespace <> 'other'"
 	pgtest.Exec(t, pool, flip)

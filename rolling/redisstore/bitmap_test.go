@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
 	"github.com/pgsnow/pgsnow/rolling/redisstore"
@@ -16,7 +17,7 @@ import (
 func TestBitmapCap(t *testing.T) {
 	t.Parallel()
 	client, clock := startServer(t), storetest.NewClock()
-	store := must(redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: clock.Policy(), MaxIDs: 100}))
+	store := must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: clock.Policy(), MaxIDs: 100}))
 	other := scope.MustNew("", "other", "")
 	storetest.Add(t, store, home, storetest.Events(0, 70, clock.Now())...)
 	clock.Advance(time.Hour)
@@ -31,7 +32,7 @@ func TestBitmapCap(t *testing.T) {
 	storetest.Add(t, store, home, storetest.Events(0, 5, clock.Now())...)
 	storetest.Expect(t, store, home, time.Hour, 5)
 
-	raised := must(redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: clock.Policy(), MaxIDs: 2000}))
+	raised := must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: clock.Policy(), MaxIDs: 2000}))
 	storetest.Add(t, raised, other, storetest.Events(60, 2000, clock.Now())...)
 	storetest.Expect(t, store, home.Global(), storetest.Retention, 2000)
 }
@@ -39,7 +40,7 @@ func TestBitmapCap(t *testing.T) {
 func TestBitmapCacheIsUsedAndBounded(t *testing.T) {
 	t.Parallel()
 	client := startServer(t)
-	store := must(redisstore.NewBitmap(client, redisstore.BitmapConfig{CacheSize: 1000}))
+	store := must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{CacheSize: 1000}))
 	lookUps := func(scopes int) int {
 		before := calls(t, client, "hget")
 		for n := range scopes {
@@ -67,7 +68,7 @@ func TestBitmapCacheOutlivesItsDictionary(t *testing.T) {
 	}
 	fresh := func() (a, b rolling.Store) {
 		check(t, client.FlushAll(ctx))
-		return must(redisstore.NewBitmap(client, redisstore.BitmapConfig{})), must(redisstore.NewBitmap(client, redisstore.BitmapConfig{}))
+		return must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{})), must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{}))
 	}
 
 	t.Run("Expired", func(t *testing.T) {
@@ -81,8 +82,8 @@ func TestBitmapCacheOutlivesItsDictionary(t *testing.T) {
 
 	lose := func(store rolling.Store, ids ...int) { // as a failover does
 		replica := map[string]string{}
-		for _, key := range must(client.Keys(ctx, "*").Result()) {
-			replica[key] = must(client.Dump(ctx, key).Result())
+		for _, key := range must.Get(client.Keys(ctx, "*").Result()) {
+			replica[key] = must.Get(client.Dump(ctx, key).Result())
 		}
 		add(store, ids...)
 		check(t, client.FlushAll(ctx))
@@ -112,7 +113,7 @@ func TestBitmapCacheOutlivesItsDictionary(t *testing.T) {
 	t.Run("AboutToExpire", func(t *testing.T) {
 		a, _ := fresh()
 		add(a, 1, 2, 3)
-		dictionary := slices.Concat(must(client.Keys(ctx, "*:head").Result()), must(client.Keys(ctx, "*:ids:*").Result()))
+		dictionary := slices.Concat(must.Get(client.Keys(ctx, "*:head").Result()), must.Get(client.Keys(ctx, "*:ids:*").Result()))
 		for _, key := range dictionary {
 			check(t, client.Expire(ctx, key, time.Hour))
 		}
@@ -129,8 +130,8 @@ func TestBitmapCacheOutlivesItsDictionary(t *testing.T) {
 func TestBitmapSlicesMustAgree(t *testing.T) {
 	t.Parallel()
 	client := startServer(t)
-	first := must(redisstore.NewBitmap(client, redisstore.BitmapConfig{}))
-	second := must(redisstore.NewBitmap(client, redisstore.BitmapConfig{Slice: time.Minute}))
+	first := must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{}))
+	second := must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{Slice: time.Minute}))
 	storetest.Add(t, first, home, rolling.Event{Key: 1})
 	if err := second.Add(t.Context(), home, rolling.Event{Key: 2}); !errors.Is(err, rolling.ErrInvalidConfig) {
 		t.Errorf("Add: got %v", err)
@@ -145,7 +146,7 @@ func TestBitmapAtTheMostSlices(t *testing.T) {
 	t.Parallel()
 	client, clock := startServer(t), storetest.NewClock()
 	const slice = storetest.Retention / 10_000
-	store := must(redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: clock.Policy(), Slice: slice}))
+	store := must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: clock.Policy(), Slice: slice}))
 	events := storetest.Events(0, 10_000, time.Time{})
 	for i := range events {
 		events[i].Time = clock.Now().Add(-time.Duration(i) * slice)

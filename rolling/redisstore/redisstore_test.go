@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/buffer"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
@@ -53,7 +54,7 @@ func TestConformance(t *testing.T) {
 				if err != nil {
 					return nil, err
 				}
-				w := must(buffer.New(store, buffer.Config{Size: 1000}))
+				w := must.Get(buffer.New(store, buffer.Config{Size: 1000}))
 				t.Cleanup(func() {
 					if err := w.Close(); err != nil {
 						t.Error(err)
@@ -63,7 +64,7 @@ func TestConformance(t *testing.T) {
 			},
 		})
 	})
-	keyspace := must(client.Info(t.Context(), "keyspace").Result())
+	keyspace := must.Get(client.Info(t.Context(), "keyspace").Result())
 	_, counts, _ := strings.Cut(keyspace, "db0:keys=")
 	if keys, rest, _ := strings.Cut(counts, ","); !strings.HasPrefix(rest, "expires="+keys+",") {
 		t.Errorf("some keys never expire: %s", keyspace)
@@ -73,10 +74,10 @@ func TestConformance(t *testing.T) {
 func TestConformanceOnCluster(t *testing.T) {
 	t.Parallel()
 	cluster, nodes := startCluster(t)
-	store := must(redisstore.NewExact(cluster, redisstore.ExactConfig{Bucketed: true}))
+	store := must.Get(redisstore.NewExact(cluster, redisstore.ExactConfig{Bucketed: true}))
 	storetest.Add(t, store, home, storetest.Events(0, 3000, time.Time{})...)
 	for i, node := range nodes {
-		if n := must(node.DBSize(t.Context()).Result()); n < 100 {
+		if n := must.Get(node.DBSize(t.Context()).Result()); n < 100 {
 			t.Errorf("node %d has only %d of a scope's 512 keys", i, n)
 		}
 	}
@@ -101,9 +102,9 @@ func TestStoredFormNeverChanges(t *testing.T) {
 	ctx, client := t.Context(), startServer(t)
 	policy := rolling.Policy{Now: func() time.Time { return time.UnixMicro(1767225600_000001) }}
 	for _, store := range []rolling.Store{
-		must(redisstore.NewExact(client, redisstore.ExactConfig{Policy: policy})),
-		must(redisstore.NewExact(client, redisstore.ExactConfig{Policy: policy, Bucketed: true})),
-		must(redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: policy})),
+		must.Get(redisstore.NewExact(client, redisstore.ExactConfig{Policy: policy})),
+		must.Get(redisstore.NewExact(client, redisstore.ExactConfig{Policy: policy, Bucketed: true})),
+		must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: policy})),
 	} {
 		storetest.Add(t, store, scope.MustNew("shop", "a:b", "eu"), rolling.Event{Key: rolling.Text("")})
 	}
@@ -127,7 +128,7 @@ func TestStoredFormNeverChanges(t *testing.T) {
 		}
 		want = append(want, sets[0], sets[1], bitmap+"head", bitmap+"ids:e8", bitmap+"slice:5890752")
 	}
-	got := must(client.Keys(ctx, "*").Result())
+	got := must.Get(client.Keys(ctx, "*").Result())
 	slices.Sort(got)
 	slices.Sort(want)
 	if !slices.Equal(got, want) {
@@ -144,13 +145,13 @@ func TestCleaningGoesAFewBucketsAtATime(t *testing.T) {
 	t.Parallel()
 	ctx, client, clock := t.Context(), startServer(t), storetest.NewClock()
 	stored := func(prefix string) (n int64) {
-		for _, key := range must(client.Keys(ctx, prefix+"exact:"+home.String()+"*").Result()) {
-			n += must(client.ZCard(ctx, key).Result())
+		for _, key := range must.Get(client.Keys(ctx, prefix+"exact:"+home.String()+"*").Result()) {
+			n += must.Get(client.ZCard(ctx, key).Result())
 		}
 		return n
 	}
-	plain := must(redisstore.NewExact(client, redisstore.ExactConfig{Policy: clock.Policy(), Prefix: "plain:"}))
-	bucketed := must(redisstore.NewExact(client, redisstore.ExactConfig{Policy: clock.Policy(), Prefix: "bucketed:", Bucketed: true}))
+	plain := must.Get(redisstore.NewExact(client, redisstore.ExactConfig{Policy: clock.Policy(), Prefix: "plain:"}))
+	bucketed := must.Get(redisstore.NewExact(client, redisstore.ExactConfig{Policy: clock.Policy(), Prefix: "bucketed:", Bucketed: true}))
 	for _, store := range []rolling.Store{plain, bucketed} {
 		storetest.Add(t, store, home, storetest.Events(0, 2500, clock.Now())...)
 	}
@@ -180,7 +181,7 @@ func TestFailuresAreReportedAndLoseNothing(t *testing.T) {
 	t.Parallel()
 	ctx, client := t.Context(), startServer(t)
 	for name, subject := range subjects(client) {
-		store := must(subject.New(t, rolling.Policy{}))
+		store := must.Get(subject.New(t, rolling.Policy{}))
 		storetest.Add(t, store, home, storetest.Events(0, 10, time.Time{})...)
 		check(t, client.ConfigSet(ctx, "maxmemory", "1"))
 		if err := store.Add(ctx, home, storetest.Events(10, 20, time.Time{})...); err == nil || !strings.Contains(err.Error(), "OOM") {
@@ -196,7 +197,7 @@ func TestFailuresAreReportedAndLoseNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, subject := range subjects(client) {
-		if _, err := must(subject.New(t, rolling.Policy{})).Count(ctx, home, time.Hour); !errors.Is(err, redis.ErrClosed) {
+		if _, err := must.Get(subject.New(t, rolling.Policy{})).Count(ctx, home, time.Hour); !errors.Is(err, redis.ErrClosed) {
 			t.Errorf("%s on a closed client: got %v", name, err)
 		}
 	}

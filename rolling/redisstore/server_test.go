@@ -11,7 +11,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pgsnow/pgsnow/internal/localpg"
-	"github.com/pgsnow/pgsnow/internal/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/scope"
 )
 
@@ -19,13 +20,6 @@ import (
 const patience = time.Minute
 
 var home scope.Scope
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func check(t *testing.T, cmd redis.Cmder) {
 	t.Helper()
@@ -57,7 +51,7 @@ func startCluster(t *testing.T) (*redis.ClusterClient, []*redis.Client) {
 	for i := range size {
 		var bus string
 		node := startNode(t, func() []string {
-			bus = strconv.Itoa(must(localpg.FreePort()))
+			bus = strconv.Itoa(must.Get(localpg.FreePort()))
 			return []string{"--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1"}
 		})
 		check(t, node.ClusterAddSlotsRange(ctx, i*slots/size, (i+1)*slots/size-1))
@@ -83,7 +77,7 @@ func startCluster(t *testing.T) (*redis.ClusterClient, []*redis.Client) {
 
 // calls returns how often a server has run a command, in scripts too.
 func calls(t *testing.T, client *redis.Client, command string) int {
-	stats := must(client.Info(t.Context(), "commandstats").Result())
+	stats := must.Get(client.Info(t.Context(), "commandstats").Result())
 	_, rest, _ := strings.Cut(stats, "cmdstat_"+command+":calls=")
 	digits, _, _ := strings.Cut(rest, ",")
 	n, _ := strconv.Atoi(digits) // a command that never ran is not listed

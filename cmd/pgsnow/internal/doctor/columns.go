@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/pgsnow/pgsnow/internal/pgerr"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // reference is a row of columns.sql. Names are quoted as SQL needs them.
@@ -79,7 +79,7 @@ func (r reference) evidence(values contents) string {
 
 func (e *exam) look(ctx context.Context, r reference) (contents, error) {
 	largest, err := query(ctx, e.pool, pgx.RowTo[*int64], fmt.Sprintf("SELECT max(%s)::bigint FROM %s", r.KeyColumn, r.KeyTable))
-	switch pgerr.State(err) {
+	switch pg.State(err) {
 	case "42501", "55P03", "57014", "42P01", "0A000": // no right, locked, too slow, just dropped, unlogged on a standby
 		return unknown, ctx.Err()
 	}

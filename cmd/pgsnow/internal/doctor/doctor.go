@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/pgerr"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // patience bounds a whole examination.
@@ -107,7 +107,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, schema string, skip []string) 
 			findings = skipped("the ID space cannot be read")
 		default:
 			if findings, err = c.run(e, ctx); err != nil {
-				return nil, fmt.Errorf("check %s: %w", c.name, pgerr.ExplainServer(err))
+				return nil, fmt.Errorf("check %s: %w", c.name, pg.ExplainServer(err))
 			}
 		}
 		for _, f := range findings {

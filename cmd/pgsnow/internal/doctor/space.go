@@ -11,9 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/pgerr"
-	"github.com/pgsnow/pgsnow/internal/sqltext"
-	"github.com/pgsnow/pgsnow/internal/version"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 func (e *exam) version(context.Context) ([]Finding, error) {
@@ -24,13 +22,13 @@ func (e *exam) version(context.Context) ([]Finding, error) {
 		return problem(fmt.Sprintf("schema %q holds no ID space, or only a part of one", e.schema),
 			"Check the database and --schema. Finish any restore, or install the space: "+e.command("migrate")), nil
 	case errors.Is(e.spaceErr, db.ErrLibraryTooOld):
-		return problem(fmt.Sprintf("schema %q is at a newer version, which no longer serves this pgsnow's version %d", e.schema, version.Library),
+		return problem(fmt.Sprintf("schema %q is at a newer version, which no longer serves this pgsnow's version %d", e.schema, pg.LibraryVersion),
 			"Upgrade pgsnow, in this command and in every service."), nil
-	case errors.Is(e.spaceErr, db.ErrSchemaTooOld), e.space.Version < version.Library:
-		return problem(fmt.Sprintf("schema %q is at an older version than this pgsnow's %d", e.schema, version.Library),
+	case errors.Is(e.spaceErr, db.ErrSchemaTooOld), e.space.Version < pg.LibraryVersion:
+		return problem(fmt.Sprintf("schema %q is at an older version than this pgsnow's %d", e.schema, pg.LibraryVersion),
 			"As the schema's owner, run: "+e.command("migrate")), nil
-	case e.space.Version > version.Library:
-		return problem(fmt.Sprintf("schema %q is at version %d, newer than this pgsnow's %d, which it still serves", e.schema, e.space.Version, version.Library),
+	case e.space.Version > pg.LibraryVersion:
+		return problem(fmt.Sprintf("schema %q is at version %d, newer than this pgsnow's %d, which it still serves", e.schema, e.space.Version, pg.LibraryVersion),
 			"Upgrade pgsnow, in this command and in every service. Minting works meanwhile."), nil
 	}
 	return ok(fmt.Sprintf("schema %q is at version %d", e.schema, e.space.Version)), nil
@@ -116,8 +114,8 @@ func (e *exam) fence(context.Context) ([]Finding, error) {
 // nextID looks at the two parts of next_id() that lie outside the tables: the
 // worker in its definition, which a restore of rows alone leaves behind, and its counter.
 func (e *exam) nextID(ctx context.Context) ([]Finding, error) {
-	schema := sqltext.Ident(e.schema)
-	cache, err := value[int64](ctx, e, "SELECT seqcache FROM pg_sequence WHERE seqrelid = "+sqltext.Literal(schema+".counter")+"::regclass")
+	schema := pg.Ident(e.schema)
+	cache, err := value[int64](ctx, e, "SELECT seqcache FROM pg_sequence WHERE seqrelid = "+pg.Literal(schema+".counter")+"::regclass")
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +125,7 @@ func (e *exam) nextID(ctx context.Context) ([]Finding, error) {
 	}
 	worker, err := value[int](ctx, e, "SELECT "+schema+".next_id_slot() >> 10")
 	switch workers := e.space.WorkerRange; {
-	case errors.Is(pgerr.Explain(err, e.schema), db.ErrPermission):
+	case errors.Is(pg.Explain(err, e.schema), db.ErrPermission):
 		return skipped("only the schema's owner can read the worker of next_id() here"), nil
 	case err != nil:
 		return nil, err

@@ -1,0 +1,164 @@
+//go:build unix
+
+package faults
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/moby/moby/api/types/network"
+	"github.com/testcontainers/testcontainers-go"
+	tcexec "github.com/testcontainers/testcontainers-go/exec"
+	"github.com/testcontainers/testcontainers-go/modules/postgres"
+
+	"github.com/pgsnow/pgsnow/internal/pgimage"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+)
+
+// All servers run in one container, each on a port and in a folder of its own:
+// a copy of a folder starts many times faster than a container.
+const (
+	firstPort = 5433
+	ports     = 3 * atOnce // a scenario has three servers at most
+	root      = "/servers"
+)
+
+var shared struct {
+	container *postgres.PostgresContainer
+	free      chan port
+	binDir    string
+}
+
+var password = rand.Text()
+
+// port is a server's port in the container, and its address outside.
+type port struct {
+	number int
+	addr   string
+}
+
+func databaseURL(addrs ...string) string {
+	return "postgres://postgres:" + password + "@" + strings.Join(addrs, ",") + "/postgres?sslmode=disable"
+}
+
+var startContainer = sync.OnceValue(func() (err error) {
+	ctx := context.Background()
+	var exposed []string
+	for i := range ports {
+		exposed = append(exposed, strconv.Itoa(firstPort+i)+"/tcp")
+	}
+	shared.container, err = pgimage.Run(ctx,
+		postgres.WithDatabase("postgres"), postgres.WithPassword(password),
+		// MD5 makes thousands of logins cheap, and small segments make copies cheap.
+		testcontainers.WithEnv(map[string]string{"POSTGRES_INITDB_ARGS": "--auth-host=md5 --wal-segsize=1", "POSTGRES_HOST_AUTH_METHOD": "md5"}),
+		testcontainers.WithExposedPorts(exposed...),
+		testcontainers.WithTmpfs(map[string]string{root: "mode=1777"}),
+		// As process 1, PostgreSQL would inherit the other servers and take their crashes for its own.
+		testcontainers.WithCmd("sh", "-c", "docker-entrypoint.sh postgres -c fsync=off & wait"))
+	if err != nil {
+		return err
+	}
+	info, err := shared.container.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	host, err := shared.container.Host(ctx)
+	if err != nil {
+		return err
+	}
+	shared.free = make(chan port, ports)
+	for i, name := range exposed {
+		bindings := info.NetworkSettings.Ports[network.MustParsePort(name)]
+		if len(bindings) == 0 {
+			return fmt.Errorf("port %s is not published", name)
+		}
+		shared.free <- port{firstPort + i, net.JoinHostPort(host, bindings[0].HostPort)}
+	}
+	// The template is recovered once, here, and its copies start without that.
+	version, err := shell(`
+		pg_basebackup --pgdata template --checkpoint fast --no-sync --no-manifest
+		postgres --single -D template postgres </dev/null >template.log 2>&1 || { cat template.log; exit 1; }
+		postgres --version`)
+	fmt.Print("figure: ", version)
+	return err
+})
+
+// shell runs a script in the container, as the user postgres.
+func shell(script string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	code, output, err := shared.container.Exec(ctx, append([]string{"sh", "-ec", script, "sh"}, args...),
+		tcexec.WithUser("postgres"), tcexec.WithWorkingDir(root), tcexec.Multiplexed())
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(output)
+	if code != 0 {
+		err = fmt.Errorf("%s: exit status %d: %s", script, code, text)
+	}
+	return string(text), err
+}
+
+func needContainer(t *testing.T) {
+	t.Helper()
+	built := make(chan error)
+	go func() { built <- buildPrograms() }()
+	err := errors.Join(startContainer(), <-built)
+	if errors.Is(err, pgimage.ErrNoEngine) {
+		pgtest.Missing(t, err.Error())
+	}
+	must.OK(t, err)
+}
+
+// buildPrograms builds the command and the minter, under the race detector if this test is.
+var buildPrograms = sync.OnceValue(func() (err error) {
+	if shared.binDir, err = os.MkdirTemp("", "pgsnow-faults-"); err != nil {
+		return err
+	}
+	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", shared.binDir}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	build := exec.Command("go", append(args, "./minter", "../../../cmd/pgsnow")...)
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w: %s", err, out)
+	}
+	return nil
+})
+
+// pgsnow runs the real command on a server, and returns its standard output.
+func (s *server) pgsnow(args ...string) string {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, filepath.Join(shared.binDir, "pgsnow"), args...)
+	var stderr strings.Builder
+	cmd.Env, cmd.Stderr = append(os.Environ(), "DATABASE_URL="+s.url()), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		s.t.Fatalf("pgsnow %v: %v: %s", args, err, &stderr)
+	}
+	return string(out)
+}
+
+func removeShared() error {
+	err := os.RemoveAll(shared.binDir)
+	if shared.container != nil {
+		err = errors.Join(err, shared.container.Terminate(context.Background(), testcontainers.StopTimeout(0)))
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+package main
+
+// mistake is a way to get the protocol wrong, and the test that must notice.
+type mistake struct {
+	name  string
+	file  string
+	edits []string // pairs of old and new text; every occurrence is replaced
+	pkg   string
+	test  string
+	want  string // a regular expression for how the test fails
+}
+
+const (
+	leaseSQL  = "migrations/sql/00001/00001_lease.sql"
+	nextIDSQL = "migrations/sql/00001/00001_next_id.sql"
+	removeSQL = "migrations/sql/00001/00001_remove.sql"
+	tablesSQL = "migrations/sql/00001/00001_tables.sql"
+	storeGo   = "internal/leasedb/store.go"
+	connGo    = "internal/leasedb/conn.go"
+
+	local     = "./internal/test/faults/protocol"
+	container = "./internal/test/faults"
+
+	overlap = `the grant .* starts \d+ ms before`
+	repeat  = `\d+ violations among \d+ IDs`
+	dupKey  = `duplicate key|left its millisecond`
+)
+
+var mistakes = []mistake{
+	{
+		"no fence", leaseSQL,
+		[]string{"fence = greatest(fence, now_ms + horizon_ms + skew_ms)", "fence = fence"},
+		container, "TestTwoFailoversThatLoseCommits", repeat,
+	},
+	{
+		"fencing claims only", leaseSQL,
+		[]string{"greatest(w.reserved_until, s.fence,", "greatest(w.reserved_until, CASE WHEN claimant IS NOT NULL THEN s.fence END,"},
+		local, "TestFenceCoversRenewals", overlap,
+	},
+	{
+		"granting a full horizon past the fence", leaseSQL,
+		[]string{"hi bigint := now_ms + s.horizon_ms", "hi bigint := greatest(now_ms, s.fence) + s.horizon_ms"},
+		local, "TestSecondFenceCoversTheGrantsAfterTheFirst", overlap,
+	},
+	{
+		"assigning now + horizon after the clock stepped back", leaseSQL,
+		[]string{"IF hi <= lo THEN", "IF hi <= lo AND claimant IS NOT NULL THEN"},
+		local, "TestMarkSurvivesAClockStepBack", `lowered the mark by \d{7} ms`,
+	},
+	{
+		"no floor", leaseSQL,
+		[]string{"greatest(floor, last_used[i])", "last_used[i]"},
+		local, "TestIdleHolderLeavesTheMarkAtItsFloor", overlap,
+	},
+	{
+		"one token for all of a process's claims", leaseSQL,
+		[]string{"w.holder := gen_random_uuid()", "w.holder := md5(claimant)::uuid"},
+		local, "TestLateReleaseMissesTheNextClaim", `is held`,
+	},
+	{
+		"claiming in a transaction that rolls back", storeGo,
+		[]string{`batch.Queue("COMMIT")`, `batch.Queue("ROLLBACK")`},
+		local, "TestClaimOutlivesTheCallersTransaction", `while a provider mints`,
+	},
+	{
+		"trusting rows that came before a failed commit", storeGo,
+		[]string{"if err != nil {\n\t\treturn lease.Reply{}, err", "if err != nil && len(answers) == 0 {\n\t\treturn lease.Reply{}, err"},
+		local, "TestRowsOfAFailedCommitAreNoGrant", `want only the commit's error`,
+	},
+	{
+		"leaving synchronous_commit off", leaseSQL,
+		[]string{"PERFORM set_config('synchronous_commit', 'on', true);", "NULL;"},
+		container, "TestCrashWithAsynchronousCommits", repeat,
+	},
+	{
+		"synchronous_commit in a SET clause", leaseSQL,
+		[]string{"SECURITY DEFINER SET", "SECURITY DEFINER SET synchronous_commit = on SET"},
+		local, "TestGrantsCommitSynchronously", `committed at the level "off"`,
+	},
+	{
+		"weakening synchronous_commit", leaseSQL,
+		[]string{"IF current_setting('synchronous_commit') = 'off' THEN", "IF true THEN"},
+		local, "TestGrantsCommitSynchronously", `want "remote_apply"`,
+	},
+	{
+		"cancelling a wait for a synchronous standby", connGo,
+		[]string{"&pgconn.DeadlineContextWatcherHandler{Conn: conn.Conn()}", "&pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: hookTimeout}"},
+		container, "TestTimeOutDuringSynchronousReplication", `taken for granted`,
+	},
+	{
+		"reading the incarnation before the lock", leaseSQL,
+		[]string{
+			"  PERFORM {{schema}}.fence_new_incarnation(now_ms);\n", "",
+			"  LOCK {{schema}}.space,", "  PERFORM {{schema}}.fence_new_incarnation({{schema}}.now_ms());\n  LOCK {{schema}}.space,",
+		},
+		local, "TestIncarnationIsReadUnderTheLock", overlap,
+	},
+	{
+		"an incarnation that misses a restore", tablesSQL,
+		[]string{`pg_relation_filenode({{literal (print schema ".worker")}}::regclass)`, "0"},
+		container, "TestDumpAndRestore", repeat,
+	},
+	{
+		"an error for wait", leaseSQL,
+		[]string{"RETURN ('wait'::text, w.worker, NULL::uuid, lo, hi);", "RAISE 'wait';"},
+		local, "TestWaitCommitsTheFence", `ERROR: wait`,
+	},
+	{
+		"the role's default isolation", storeGo,
+		[]string{"BEGIN ISOLATION LEVEL READ COMMITTED", "BEGIN"},
+		local, "TestClaimsUnderASerializableDefault", `\d of 8 claims`,
+	},
+	{
+		"prepared statements behind PgBouncer before 1.24", connGo,
+		[]string{"pgx.QueryExecModeExec", "pgx.QueryExecModeCacheStatement"},
+		local, "TestCallsKeepNoSessionState", `prepared statement`,
+	},
+	{
+		"needing a connection of the caller's pool", "idprovider/provider.go",
+		[]string{"return start(ctx, pool.Config(), cfg)", `borrower := pool.Config()
+			borrower.AfterConnect = func(ctx context.Context, _ *pgx.Conn) error { return pool.Ping(ctx) }
+			return start(ctx, borrower, cfg)`, `"github.com/jackc/pgx/v5/pgxpool"`, `"github.com/jackc/pgx/v5"; "github.com/jackc/pgx/v5/pgxpool"`},
+		container, "TestExhaustedPool", `no start beside an exhausted pool`,
+	},
+	{
+		"connecting to a standby", connGo,
+		[]string{`string(results[0].Rows[0][0]) == "on"`, "false"},
+		container, "TestFailoverWithAMultiHostURL", `passed over the standby`,
+	},
+	{
+		"Down waits for the holders and the fence only", removeSQL,
+		[]string{"(SELECT max(reserved_until) FROM {{schema}}.worker)", "(SELECT max(reserved_until) FROM {{schema}}.worker WHERE holder IS NOT NULL)"},
+		local, "TestDownWaitsOutTheMarks", `before its last ID's time`,
+	},
+	{
+		"growers that do not take turns", leaseSQL,
+		[]string{"PERFORM FROM {{schema}}.space FOR UPDATE;", "NULL;"},
+		local, "TestGrowersLeaveHalfFree", `0 of 8 workers are free`,
+	},
+	{
+		"believing a clock that is a year ahead", leaseSQL,
+		[]string{"WHEN now_ms > not_after THEN", "WHEN false THEN"},
+		container, "TestClockJumpsAYearAhead", `was granted a range`,
+	},
+	{
+		"next_id(): an unguarded setval", nextIDSQL,
+		[]string{"pg_advisory_xact_lock(1885827951, counter::oid::integer)", "NULL"},
+		container, "TestNextIDPausedWhileTheClockStepsBack", dupKey,
+	},
+	{
+		"next_id(): a dense counter", nextIDSQL,
+		[]string{">> 22", ">> 12", "<< 22", "<< 12", "4194304", "4096", "4194303", "4095", "if .CounterIsID", "if false"},
+		container, "TestNextIDPausedWhileTheClockStepsBack", dupKey,
+	},
+}

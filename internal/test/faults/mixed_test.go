@@ -1,0 +1,144 @@
+//go:build unix
+
+package faults
+
+import (
+	"cmp"
+	"fmt"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// fleet is a few busy clients on few workers, each behind a network of its own.
+type fleet struct {
+	*scene
+	pg      *server
+	random  *rand.Rand
+	members []*client
+	routes  []*proxy
+}
+
+const fleetHorizon = 2 * short
+
+// TestFaultAfterFault keeps one ledger over a long history. The soak goes on until
+// it holds a billion IDs and every fault has struck three times.
+func TestFaultAfterFault(t *testing.T) {
+	t.Parallel()
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("PGSNOW_SOAK_SEED"), "1"), 10, 64)
+	must.OK(t, err)
+	f := &fleet{pg: newServerWithClock(t), random: rand.New(rand.NewPCG(seed, 0))}
+	f.scene = newScene(f.pg, space(t, 16, fleetHorizon))
+	for i := range 3 {
+		f.routes = append(f.routes, newProxy(t, f.pg))
+		f.members = append(f.members, f.join(f.routes[i].url(), 0))
+	}
+	f.members[0].renews()
+
+	faults := []func(member int){f.failOver, f.kill, f.fence, f.pause, f.partition, f.dropReplies, f.restart, f.crash, f.stepAhead, f.stepBack}
+	faults = size(faults[:2], faults) // each has a scenario of its own too
+	struck := 0
+	for ids, _ := f.ledger.count(); struck < size(1, 3)*len(faults) || ids < size[int64](1, 1e9); ids, _ = f.ledger.count() {
+		for _, i := range f.random.Perm(len(faults)) {
+			faults[i](f.random.IntN(len(f.members)))
+			struck++
+			together(f.members...)
+			must.OK(t, f.ledger.err())
+		}
+	}
+
+	ids, pages := f.ledger.count()
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	if memory.HeapAlloc > 128<<20 {
+		t.Errorf("the checking process holds %d MiB", memory.HeapAlloc>>20)
+	}
+	figure(t, "one ledger, seed %d: %d IDs from %d processes under %d faults; it has %d words of bits, and the checking process a heap of %.1f MiB",
+		seed, ids, len(f.clients), struck, pages, float64(memory.HeapAlloc)/(1<<20))
+}
+
+func (f *fleet) join(url string, workers int) *client {
+	return f.start(Spec{Name: fmt.Sprint("member ", len(f.clients)), URL: url, Busy: true, Workers: workers})
+}
+
+// raid has a visitor mint on every worker that it can get, until done.
+func (f *fleet) raid(done func() bool) {
+	visitor := f.join(f.pg.url(), 16)
+	await(f.t, "the visitor has taken the workers over", done)
+	together(visitor)
+	visitor.stop()
+}
+
+// evict takes the workers of a member that cannot renew.
+func (f *fleet) evict(i int) { f.raid(func() bool { return !f.pg.knows(f.members[i]) }) }
+
+func (f *fleet) kill(i int) {
+	f.members[i].kill()
+	f.evict(i)
+	f.members[i] = f.join(f.routes[i].url(), 0)
+}
+
+func (f *fleet) pause(i int) {
+	f.members[i].signal(syscall.SIGSTOP)
+	f.evict(i)
+	f.members[i].signal(syscall.SIGCONT)
+}
+
+func (f *fleet) partition(i int) {
+	f.routes[i].set(partitioned)
+	f.evict(i)
+	f.routes[i].set(passing)
+}
+
+func (f *fleet) dropReplies(i int) {
+	route, before := f.routes[i], f.routes[i].dropped.Load()
+	route.set(droppingReplies)
+	await(f.t, "replies are dropped", func() bool { return route.dropped.Load() > before+1 })
+	route.set(passing)
+}
+
+func (f *fleet) fence(int)   { f.pg.pgsnow("fence") }
+func (f *fleet) restart(int) { f.pg.restart() }
+
+func (f *fleet) crash(int) {
+	f.pg.crash()
+	f.pg.start()
+}
+
+// failOver loses the claims of a new member, and a visitor reaches the new primary first.
+func (f *fleet) failOver(i int) {
+	old, next := f.pg, f.pg.standby()
+	next.detachFrom(old)
+	f.members[i].stop()
+	f.members[i] = f.join(f.routes[i].url(), 0)
+	old.crash()
+	next.promote()
+	next.forgot(f.members[i])
+	f.pg = next
+	f.evict(i)
+	for _, route := range f.routes {
+		route.redirect(next)
+	}
+	f.members[i].returns(next)
+	old.discard()
+}
+
+func (f *fleet) stepAhead(int) {
+	const step = 2 * fleetHorizon
+	f.pg.setClock(step)
+	f.raid(func() bool { return true })
+	f.pg.setClock(0)
+	time.Sleep(step) // a failover before that would be one between clocks more than the skew apart
+}
+
+func (f *fleet) stepBack(int) {
+	f.pg.setClock(-2 * fleetHorizon)
+	f.raid(func() bool { return true })
+	f.pg.setClock(0)
+}

@@ -1,0 +1,80 @@
+// Package project tests the repository as a whole: its imports and its README.
+package project
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/pgsnow/pgsnow/"
+
+func goTool(t *testing.T, env []string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Dir, cmd.Env, cmd.Stderr = "../../..", append(os.Environ(), env...), os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("go %s: %v", strings.Join(args, " "), err)
+	}
+	return string(out)
+}
+
+// Imports run one way. Each public package may reach, directly or not, snowflake
+// and the public packages and heavy libraries that are listed for it.
+func TestImportsRunOneWay(t *testing.T) {
+	t.Parallel()
+	const pgx, goose, cobra, redis = "github.com/jackc/pgx", "github.com/pressly/goose", "github.com/spf13/cobra", "github.com/redis"
+	const containers, otel, embedded = "github.com/testcontainers", "go.opentelemetry.io", "github.com/fergusstrange"
+	allowed := map[string][]string{
+		"github.com/pgsnow/pgsnow": {},
+		"scope":                    {},
+		"snowflake":                {pgx},
+		"db":                       {pgx},
+		"migrations":               {pgx, goose, "db"},
+		"idprovider":               {pgx, "db"},
+		"idprovider/otelmetrics":   {pgx, otel, "db", "idprovider"},
+		"sqlgen":                   {pgx, goose, "db", "migrations"},
+		"rolling":                  {pgx, "scope"},
+		"rolling/buffer":           {pgx, "scope", "rolling"},
+		"rolling/memstore":         {pgx, "scope", "rolling"},
+		"rolling/influxstore":      {pgx, "scope", "rolling"},
+		"rolling/redisstore":       {pgx, redis, "scope", "rolling"},
+		"rolling/pgstore":          {pgx, goose, "scope", "rolling"},
+		"pgsnowtest":               {pgx, goose, containers, otel, embedded, "db", "migrations", "idprovider"},
+		"cmd/pgsnow":               {pgx, goose, cobra, embedded, "db", "migrations", "idprovider", "sqlgen", "scope", "rolling", "rolling/memstore"},
+	}
+	for line := range strings.Lines(goTool(t, nil, "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Deps " "}}{{end}}`, "./...")) {
+		paths := strings.Fields(line)
+		name := strings.TrimPrefix(paths[0], module)
+		if strings.Contains(name, "internal/") {
+			continue
+		}
+		may, listed := allowed[name]
+		if !listed {
+			t.Errorf("%s is public, and not in this table", name)
+		}
+		for _, dep := range paths[1:] {
+			own, isOwn := strings.CutPrefix(dep, module)
+			foreign := strings.Contains(strings.Split(dep, "/")[0], ".")
+			bad := name == "scope" && foreign ||
+				name == "snowflake" && dep == pgx+"/v5/pgconn" ||
+				isOwn && own != "snowflake" && !strings.Contains(own, "internal/") && !slices.Contains(may, own)
+			for _, heavy := range []string{pgx, goose, cobra, redis, containers, otel, embedded} {
+				bad = bad || strings.HasPrefix(dep, heavy) && !slices.Contains(may, heavy)
+			}
+			if bad {
+				t.Errorf("%s reaches %s", name, dep)
+			}
+		}
+	}
+}
+
+func TestRootModuleHasNoReplace(t *testing.T) {
+	t.Parallel()
+	if replaced := goTool(t, nil, "mod", "edit", "-print"); strings.Contains(replaced, "=>") {
+		t.Error("go install refuses a module with a replace directive")
+	}
+}
