@@ -12,6 +12,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/mint"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -25,6 +26,7 @@ const (
 type Config struct {
 	Workers, MaxWorkers           int
 	MaxLead, MaxClockGap, Timeout time.Duration
+	WaitForDatabase               bool
 	Logger                        *slog.Logger
 }
 
@@ -72,7 +74,7 @@ func newEngine(world World, store Store, space db.Space, cfg Config) *Engine {
 // on failure. The context bounds only the start.
 func Start(ctx context.Context, world World, store Store, cfg Config) (*Engine, error) {
 	began := world.Now()
-	space, err := readSpace(ctx, world, store)
+	space, err := readSpace(ctx, world, store, cfg)
 	if leased := space.WorkerRange.Last - space.WorkerRange.First; err == nil && cfg.Workers > leased {
 		err = fmt.Errorf("%w: Workers is %d, but the range %s has only %d to lease", db.ErrInvalidConfig, cfg.Workers, space.WorkerRange, leased)
 	}
@@ -94,23 +96,38 @@ func Start(ctx context.Context, world World, store Store, cfg Config) (*Engine, 
 	return e, nil
 }
 
-func readSpace(ctx context.Context, world World, store Store) (db.Space, error) {
+func readSpace(ctx context.Context, world World, store Store, cfg Config) (db.Space, error) {
 	giveUp := world.Now() + Patience
 	for failures := 1; ; failures++ {
 		space, err := store.Space(ctx)
 		if err == nil {
 			return space, space.Layout.CanMint()
 		}
-		if ctx.Err() == nil && !hopeless(err) && world.Now() < giveUp {
+		if cfg.waitsOut(err) {
+			giveUp = world.Now() + Patience
+			if failures == 1 {
+				cfg.Logger.LogAttrs(ctx, slog.LevelInfo, "pgsnow: waiting for the database", slog.Any("reason", err))
+			}
+		}
+		final := hopeless(err) && !cfg.waitsOut(err)
+		if ctx.Err() == nil && !final && world.Now() < giveUp {
 			world.Sleep(ctx, min(backoff(world, failures, maxBackoff), giveUp-world.Now()), nil)
 		}
 		if ctx.Err() != nil {
 			return db.Space{}, interrupted(ctx, err)
 		}
-		if hopeless(err) || world.Now() >= giveUp {
+		if final || world.Now() >= giveUp {
 			return db.Space{}, err
 		}
 	}
+}
+
+// waitsOut says whether a start keeps trying after err until its context ends.
+func (c Config) waitsOut(err error) bool {
+	const noSuchDatabase = "3D000"
+	return c.WaitForDatabase && (pg.State(err) == noSuchDatabase || slices.ContainsFunc([]error{
+		db.ErrUnreachable, db.ErrReadOnly, db.ErrNotInstalled, db.ErrSchemaTooOld,
+	}, func(target error) bool { return errors.Is(err, target) }))
 }
 
 // hopeless says whether err needs a person, so that a start should not wait it out.

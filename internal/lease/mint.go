@@ -104,7 +104,9 @@ func (e *Engine) awaitStart(ctx context.Context, began time.Duration) error {
 			e.mu.Unlock()
 			return nil
 		}
-		if err := e.cause; hopeless(err) {
+		if err := e.cause; e.cfg.waitsOut(err) {
+			w.began = now
+		} else if hopeless(err) {
 			e.mu.Unlock()
 			return err
 		}
