@@ -2,27 +2,35 @@ package pg
 
 import (
 	"context"
+	"crypto/tls"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net"
+	"os"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // The causes. See package db.
 var (
-	ErrInvalidConfig = errors.New("invalid configuration")
-	ErrNotInstalled  = errors.New("the pgsnow schema is not installed")
-	ErrSchemaTooOld  = errors.New("the pgsnow schema is too old for this library")
-	ErrLibraryTooOld = errors.New("the pgsnow schema no longer serves this library")
-	ErrUnreachable   = errors.New("the database is unreachable")
-	ErrReadOnly      = errors.New("the database is read-only")
-	ErrPermission    = errors.New("the database role lacks a right")
+	ErrInvalidConfig     = errors.New("invalid configuration")
+	ErrNotInstalled      = errors.New("the pgsnow schema is not installed")
+	ErrSchemaTooOld      = errors.New("the pgsnow schema is too old for this library")
+	ErrLibraryTooOld     = errors.New("the pgsnow schema no longer serves this library")
+	ErrUnreachable       = errors.New("the database is unreachable")
+	ErrReadOnly          = errors.New("the database is read-only")
+	ErrPermission        = errors.New("the database role lacks a right")
+	ErrRetired           = errors.New("the ID space is retired")
+	ErrUnsupportedServer = errors.New("pgsnow cannot keep IDs unique on this server")
 )
+
+// retiredMessage starts the error that a retired space raises. Its SQLSTATE is a standby's.
+const retiredMessage = "pgsnow: this ID space was retired"
 
 // State returns the SQLSTATE in err, from pgx or lib/pq, or "".
 func State(err error) string {
@@ -39,11 +47,13 @@ func State(err error) string {
 // Explain classifies an error from a call to the ID space in schema.
 func Explain(err error, schema string) error {
 	switch State(err) {
-	case "3F000", "42P01", "42883": // no such schema, table, function
+	case pgerrcode.InvalidSchemaName, pgerrcode.UndefinedTable, pgerrcode.UndefinedFunction:
 		return fmt.Errorf("%w as %q: call migrations.Up or run 'pgsnow migrate' (%w)", ErrNotInstalled, schema, err)
-	case "42501":
-		return fmt.Errorf("%w on schema %q: as the schema's owner, run 'pgsnow migrate --grant ROLE' to let a role mint; all else needs the owner (%w)",
-			ErrPermission, schema, err)
+	case pgerrcode.InsufficientPrivilege:
+		if !connecting(err) {
+			return fmt.Errorf("%w on schema %q: as the schema's owner, run 'pgsnow migrate --grant ROLE' to let a role mint; all else needs the owner (%w)",
+				ErrPermission, schema, err)
+		}
 	}
 	return ExplainServer(err)
 }
@@ -53,27 +63,60 @@ func Explain(err error, schema string) error {
 func ExplainServer(err error) error {
 	state := State(err)
 	switch {
-	case err == nil, errors.Is(err, context.Canceled), errors.Is(err, ErrUnreachable):
+	case err == nil, errors.Is(err, context.Canceled), errors.Is(err, ErrUnreachable), errors.Is(err, ErrRetired):
 		return err
 	case errors.Is(err, ErrReadOnly):
 		return fmt.Errorf("no writable server: connect to the primary (%w)", err)
-	case state == "25006":
+	case state == pgerrcode.ReadOnlySQLTransaction && strings.Contains(err.Error(), retiredMessage):
+		return fmt.Errorf("%w (%w)", ErrRetired, err)
+	case state == pgerrcode.ReadOnlySQLTransaction:
 		return fmt.Errorf("%w: connect to the primary (%w)", ErrReadOnly, err)
-	case strings.HasPrefix(state, "28"):
+	case pgerrcode.IsInvalidAuthorizationSpecification(state):
 		return fmt.Errorf("%w: its login was refused; check the user, the password and pg_hba.conf (%w)", ErrPermission, err)
-	case state == "3D000":
+	case state == pgerrcode.InsufficientPrivilege && connecting(err):
+		return fmt.Errorf("%w: its login was refused; grant it CONNECT on the database (%w)", ErrPermission, err)
+	case state == pgerrcode.InvalidCatalogName:
 		return fmt.Errorf("%w: create the database, or correct its name in the URL (%w)", ErrInvalidConfig, err)
+	case (state == pgerrcode.UndefinedObject || state == pgerrcode.InvalidParameterValue) && connecting(err):
+		return fmt.Errorf("%w: the server refuses a setting in the URL (%w)", ErrInvalidConfig, err)
+	case state == pgerrcode.TooManyConnections:
+		return Unavailable(fmt.Errorf("the database has too many connections: close some, or raise max_connections or the role's limit (%w)", err))
 	case unreachable(err, state):
 		return fmt.Errorf("%w: check the URL, the network and the server (%w)", ErrUnreachable, err)
 	}
 	return err
 }
 
+// Unavailable makes err an [ErrUnreachable] and leaves its text alone. It is for a server that was
+// reached but cannot serve for now: a caller may try again, and a reader is not sent to the network.
+func Unavailable(err error) error { return unavailable{err} }
+
+type unavailable struct{ error }
+
+func (e unavailable) Unwrap() []error { return []error{ErrUnreachable, e.error} }
+
+// WorthWaiting reports whether err, as [Explain] or [ExplainServer] returned it, may pass with no change
+// to the caller's settings: the server is down, starting or full, or a failover or a cut-over is under way.
+// A refused login, a missing database or schema, and a certificate that does not verify will not pass.
+func WorthWaiting(err error) bool {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return false
+	}
+	return errors.Is(err, ErrUnreachable) || errors.Is(err, ErrReadOnly) || errors.Is(err, ErrRetired)
+}
+
+func connecting(err error) bool {
+	_, ok := errors.AsType[*pgconn.ConnectError](err)
+	return ok
+}
+
+// unreachable does not ask for a net.Error, since the error for a missing file is one too.
 func unreachable(err error, state string) bool {
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	_, network := errors.AsType[net.Error](err) // deadlines too
-	return connecting || network ||
-		strings.HasPrefix(state, "08") || strings.HasPrefix(state, "57P") || // connection faults, shutdowns
+	_, network := errors.AsType[*net.OpError](err)
+	_, lookup := errors.AsType[*net.DNSError](err)
+	return connecting(err) || network || lookup ||
+		pgerrcode.IsConnectionException(state) || strings.HasPrefix(state, "57P") || // a shutdown, or a start
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, driver.ErrBadConn)
 }
