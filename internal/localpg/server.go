@@ -80,7 +80,7 @@ func start(ctx context.Context, opts Options, places []string) (*Server, error) 
 	}
 	if !installed {
 		if bin, err = download(ctx, box, opts.Log); err != nil {
-			return nil, err
+			return nil, errors.Join(err, box.Close())
 		}
 	}
 	s := &Server{bin: bin, box: box, password: rand.Text()}

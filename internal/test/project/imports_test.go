@@ -27,7 +27,7 @@ func goTool(t *testing.T, env []string, args ...string) string {
 func TestImportsRunOneWay(t *testing.T) {
 	t.Parallel()
 	const pgx, goose, cobra, redis = "github.com/jackc/pgx", "github.com/pressly/goose", "github.com/spf13/cobra", "github.com/redis"
-	const containers, otel, embedded = "github.com/testcontainers", "go.opentelemetry.io", "github.com/fergusstrange"
+	const containers, otel = "github.com/testcontainers", "go.opentelemetry.io"
 	allowed := map[string][]string{
 		"github.com/pgsnow/pgsnow": {},
 		"scope":                    {},
@@ -43,8 +43,8 @@ func TestImportsRunOneWay(t *testing.T) {
 		"rolling/influxstore":      {pgx, "scope", "rolling"},
 		"rolling/redisstore":       {pgx, redis, "scope", "rolling"},
 		"rolling/pgstore":          {pgx, goose, "scope", "rolling"},
-		"pgsnowtest":               {pgx, goose, containers, otel, embedded, "db", "migrations", "idprovider"},
-		"cmd/pgsnow":               {pgx, goose, cobra, embedded, "db", "migrations", "idprovider", "sqlgen", "scope", "rolling", "rolling/memstore"},
+		"pgsnowtest":               {pgx, goose, containers, otel, "db", "migrations", "idprovider"},
+		"cmd/pgsnow":               {pgx, goose, cobra, "db", "migrations", "idprovider", "sqlgen", "scope", "rolling", "rolling/memstore"},
 	}
 	for line := range strings.Lines(goTool(t, nil, "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Deps " "}}{{end}}`, "./...")) {
 		paths := strings.Fields(line)
@@ -62,7 +62,7 @@ func TestImportsRunOneWay(t *testing.T) {
 			bad := name == "scope" && foreign ||
 				name == "snowflake" && dep == pgx+"/v5/pgconn" ||
 				isOwn && own != "snowflake" && !strings.Contains(own, "internal/") && !slices.Contains(may, own)
-			for _, heavy := range []string{pgx, goose, cobra, redis, containers, otel, embedded} {
+			for _, heavy := range []string{pgx, goose, cobra, redis, containers, otel} {
 				bad = bad || strings.HasPrefix(dep, heavy) && !slices.Contains(may, heavy)
 			}
 			if bad {
