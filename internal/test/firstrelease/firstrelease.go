@@ -1,0 +1,144 @@
+// Package firstrelease builds the first release from its commit, so that tests can run its command
+// and its library beside today's. The source and the programs are kept in the user's cache folder.
+package firstrelease
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+)
+
+const (
+	commit = "029150f30200ebfe10be93f4e71a591115f3c88b"
+	// patience bounds a build or a run. It is long, for the sake of loaded machines.
+	patience = 10 * time.Minute
+)
+
+var errNoCommit = errors.New("the first release's commit is out of reach: install git and go, and test in a full clone (git fetch --unshallow)")
+
+// Run runs the first release's command on a database. It returns the standard output, and an error
+// that holds the standard error. Run(t, url, "migrate") installs schema version 1.
+func Run(t testing.TB, databaseURL string, args ...string) (string, error) {
+	t.Helper()
+	out, err := output("", []string{"DATABASE_URL=" + databaseURL}, build(t, "cmd/pgsnow", nil), args...)
+	return string(out), err
+}
+
+// Program builds one of today's main packages against the first release's library, and returns the
+// program's path. dir is the package's folder from the module's root, and may lie under testdata.
+// helpers are the folders of any other packages of today's that it imports.
+func Program(t testing.TB, dir string, helpers ...string) string {
+	t.Helper()
+	return build(t, dir, append([]string{dir}, helpers...))
+}
+
+// building keeps parallel tests from building one program twice.
+var building sync.Mutex
+
+// build builds the main package in dir, with today's Go files of the given folders added to the release.
+func build(t testing.TB, dir string, added []string) string {
+	t.Helper()
+	tree, err := unpack()
+	if errors.Is(err, errNoCommit) {
+		pgtest.Missing(t, err.Error())
+	}
+	must.OK(t, err)
+
+	overlay := map[string]string{}
+	inputs := fmt.Appendln(nil, runtime.Version(), dir)
+	for _, folder := range added {
+		for _, entry := range must.Get(os.ReadDir(filepath.Join(tree.today, folder))) {
+			if name := entry.Name(); strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
+				file := filepath.Join(tree.today, folder, name)
+				overlay[filepath.Join(tree.released, folder, name)] = file
+				inputs = append(inputs, must.Get(os.ReadFile(file))...)
+			}
+		}
+	}
+	// Windows needs the extension, and no other system minds it.
+	program := filepath.Join(tree.cache, fmt.Sprintf("%s-%.8x.exe", filepath.Base(dir), sha256.Sum256(inputs)))
+
+	building.Lock()
+	defer building.Unlock()
+	if _, err := os.Stat(program); err == nil {
+		return program
+	}
+	// Another test binary may be building it too, so it appears whole or not at all.
+	work := must.Get(os.MkdirTemp(tree.cache, "work-"))
+	defer func() { _ = os.RemoveAll(work) }()
+	overlayFile, built := filepath.Join(work, "overlay.json"), filepath.Join(work, "program")
+	must.OK(t, os.WriteFile(overlayFile, must.Get(json.Marshal(struct{ Replace map[string]string }{overlay})), 0o600))
+	_, err = output(tree.released, []string{"GOWORK=off"}, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlayFile, "-o", built, "./"+dir)
+	must.OK(t, err)
+	must.OK(t, os.Rename(built, program))
+	return program
+}
+
+// folders are the roots of the module, today's and the released one, and the cache that holds the latter.
+type folders struct{ today, released, cache string }
+
+var unpack = sync.OnceValues(func() (folders, error) {
+	goMod, err := output("", nil, "go", "env", "GOMOD")
+	if err != nil {
+		return folders{}, fmt.Errorf("%w: %w", errNoCommit, err)
+	}
+	userCache, err := os.UserCacheDir()
+	if err != nil {
+		return folders{}, err
+	}
+	f := folders{today: filepath.Dir(strings.TrimSpace(string(goMod))), cache: filepath.Join(userCache, "pgsnow-ci", "release-"+commit[:7])}
+	f.released = filepath.Join(f.cache, "source")
+	if _, err := os.Stat(f.released); err == nil {
+		return f, nil
+	}
+	archive, err := output(f.today, nil, "git", "archive", "--format=zip", "-0", commit)
+	if err != nil {
+		return folders{}, fmt.Errorf("%w: %w", errNoCommit, err)
+	}
+	return f, extract(archive, f.released)
+})
+
+// extract unpacks a zip archive, so that the folder appears whole or not at all.
+func extract(archive []byte, folder string) error {
+	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	if err != nil {
+		return err
+	}
+	work := fmt.Sprintf("%s-%d", folder, os.Getpid())
+	defer func() { _ = os.RemoveAll(work) }()
+	if err := os.CopyFS(work, files); err != nil {
+		return err
+	}
+	if err := os.Rename(work, folder); err != nil && !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func output(dir string, env []string, program string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), env...), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w: %s", filepath.Base(program), strings.Join(args, " "), err, &stderr)
+	}
+	return out, err
+}
