@@ -17,15 +17,19 @@ func ExampleTable() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Print(file)
+	files, err := sqlgen.Convert(file, sqlgen.Tern) // for goose, use file as it is
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(files[0].Text)
 	// Output:
-	// -- +goose Up
 	// CREATE TABLE sales.orders (
 	//     -- The check catches an ID that the application forgot to set: Go sends that as 0.
 	//     id bigint PRIMARY KEY DEFAULT pgsnow.next_id() CHECK (id > 0)
 	// );
 	//
-	// -- +goose Down
+	// ---- create above / drop below ----
+	//
 	// DROP TABLE sales.orders;
 }
 

@@ -14,7 +14,7 @@ func Install(cfg migrations.Config) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf(`-- Installs a pgsnow ID space. Written by "pgsnow sql install".
+	return guardDown(fmt.Sprintf(`-- Installs a pgsnow ID space. Written by "pgsnow sql install".
 
 -- +goose Up
 -- +goose StatementBegin
@@ -23,5 +23,5 @@ func Install(cfg migrations.Config) (string, error) {
 -- +goose Down
 -- +goose StatementBegin
 %s-- +goose StatementEnd
-`, up, down), nil
+`, up, down)), nil
 }

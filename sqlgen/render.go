@@ -47,7 +47,7 @@ func render(name string, data any) (string, error) {
 	if err := t.ExecuteTemplate(&out, name, data); err != nil {
 		return "", err
 	}
-	return strings.TrimSpace(out.String()) + "\n", nil
+	return guardDown(unixLines(strings.TrimSpace(out.String())) + "\n"), nil
 }
 
 // literal returns text as a string constant.

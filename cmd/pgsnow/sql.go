@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 )
@@ -11,20 +10,25 @@ import (
 func newSQLCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sql",
-		Short: "Print a goose migration",
-		Long: `Print one goose migration, to review and save with your others. Nothing here
-changes the database.
+		Short: "Write a migration for goose, golang-migrate, tern or psql",
+		Long: `Write one migration, to review and keep with your others. Nothing here changes
+the database.
+
+It is printed or, with --dir, saved in your migrations folder under the next
+number. --format names the tool that will apply it; "plain" is the Up alone, for
+psql, Atlas and Flyway.
 
 A table's name is read as SQL reads one: Orders means orders, '"Orders"' keeps
 its capital, and sales.orders names a schema.`,
-		Example: `  pgsnow sql table orders > migrations/00008_orders.sql
-  pgsnow sql adopt customers --online > migrations/00009_adopt_customers.sql
-  pgsnow sql partitions events --interval day > migrations/00010_partition_events.sql`,
+		Example: `  pgsnow sql table orders --dir migrations
+  pgsnow sql install --format golang-migrate --dir migrations
+  pgsnow sql adopt customers --online --format plain > adopt_customers.sql`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return usageError{errors.New("name a migration: install, table, adopt or partitions")}
 		},
 	}
+	registerOutputFlags(cmd)
 	cmd.AddCommand(
 		newSQLInstallCommand(),
 		newSQLTableCommand(),
@@ -32,15 +36,6 @@ its capital, and sales.orders names a schema.`,
 		newSQLPartitionsCommand(),
 	)
 	return cmd
-}
-
-// printMigration prints what one of sqlgen's functions returned.
-func printMigration(cmd *cobra.Command, file string, err error) error {
-	if err != nil {
-		return wrongIfInvalid(err)
-	}
-	_, err = io.WriteString(cmd.OutOrStdout(), file)
-	return err
 }
 
 // rejectZero refuses an explicit 0 for flags where sqlgen takes 0 to mean its default.

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"github.com/pgsnow/pgsnow/sqlgen"
@@ -24,11 +22,7 @@ It connects to no database. A later "pgsnow migrate" applies nothing twice.`,
 				return err
 			}
 			file, err := sqlgen.Install(cfg)
-			if err != nil {
-				return wrongIfInvalid(err)
-			}
-			_, err = io.WriteString(cmd.OutOrStdout(), file)
-			return err
+			return printMigration(cmd, file, err)
 		},
 	}
 	database.register(cmd)
