@@ -42,6 +42,34 @@ func TestAllocations(t *testing.T) {
 	}
 }
 
+func TestNoFormAllocates(t *testing.T) {
+	t.Run("decimal", formAllocatesNothing[event])
+	t.Run("prefixed", formAllocatesNothing[team])
+	t.Run("masked", formAllocatesNothing[user])
+}
+
+func formAllocatesNothing[T snowflake.Entity](t *testing.T) {
+	var (
+		key   = snowflake.Of[T]{ID: sample}
+		text  = key.String()
+		raw   = []byte(text)
+		json  = []byte(strconv.Quote(text))
+		buf   = make([]byte, 0, 64)
+		boxed = any(int64(sample))
+	)
+	for name, f := range map[string]func() error{
+		"AppendText":    func() error { return errorOf(key.AppendText(buf)) },
+		"ParseOf":       func() error { return errorOf(snowflake.ParseOf[T](text)) },
+		"UnmarshalText": func() error { return key.UnmarshalText(raw) },
+		"UnmarshalJSON": func() error { return key.UnmarshalJSON(json) },
+		"Scan":          func() error { return key.Scan(boxed) },
+	} {
+		if n := allocations(t, f); n != 0 {
+			t.Errorf("%s allocates %v times", name, n)
+		}
+	}
+}
+
 func TestPgxAllocatesAsForInt64(t *testing.T) {
 	m := pgtype.NewMap()
 	for _, format := range []int16{pgtype.BinaryFormatCode, pgtype.TextFormatCode} {
@@ -57,10 +85,14 @@ func TestPgxAllocatesAsForInt64(t *testing.T) {
 			}
 		}
 		plain := cost(int64(sample), new(int64))
+		if format == pgtype.TextFormatCode {
+			plain[0]++ // the string of TextValue, which pgx prefers for text
+		}
 		id := cost(sample, new(snowflake.ID))
 		null := cost(snowflake.NullID{ID: sample, Valid: true}, new(snowflake.NullID))
-		if id != plain || null != plain {
-			t.Errorf("format %d, allocations to encode and scan: int64 %v, ID %v, NullID %v", format, plain, id, null)
+		key := cost(userID{ID: sample}, new(userID))
+		if id != plain || null != plain || key != plain {
+			t.Errorf("format %d, allocations to encode and scan: want %v; ID %v, NullID %v, Of %v", format, plain, id, null, key)
 		}
 	}
 }

@@ -16,6 +16,11 @@ var (
 	// Such an error is an [ErrInvalidID] too.
 	ErrLostDigits = errors.New("digits were lost")
 
+	// ErrInvalidForm means that a [Form] has a malformed prefix or no mask, or
+	// that a secret is malformed. It is the program's fault, where an
+	// [ErrInvalidID] is the input's.
+	ErrInvalidForm = errors.New("invalid ID form")
+
 	// ErrInvalidEncoding means that a name or a value is not an [Encoding].
 	ErrInvalidEncoding = errors.New("invalid encoding")
 
@@ -33,13 +38,45 @@ const (
 	whyTooLarge = "it is above the largest ID, 9223372036854775807"
 )
 
-func invalidID(text, why string) error {
-	return fmt.Errorf("%w %s: %s", ErrInvalidID, quote(text), why)
+// valueError is an [ErrInvalidID] about a value. It keeps the value apart from
+// the reason, so that a masked form can leave the value out.
+type valueError struct {
+	quoted string // the value; empty if it is hidden
+	why    string
+	lost   bool // whether this is an ErrLostDigits too
 }
 
+func (e *valueError) Error() string {
+	if e.quoted == "" {
+		return fmt.Sprintf("%v: %s", ErrInvalidID, e.why)
+	}
+	return fmt.Sprintf("%v %s: %s", ErrInvalidID, e.quoted, e.why)
+}
+
+func (e *valueError) Unwrap() error        { return ErrInvalidID }
+func (e *valueError) Is(target error) bool { return e.lost && target == ErrLostDigits }
+
+func invalidID(text, why string) error { return &valueError{quoted: quote(text), why: why} }
+
 func lostDigits(text string) error {
-	return fmt.Errorf("%w %s: %w in floating point, as in a spreadsheet or JavaScript; "+
-		"take the ID from its source again and keep it as text", ErrInvalidID, quote(text), ErrLostDigits)
+	return &valueError{quoted: quote(text), lost: true, why: ErrLostDigits.Error() +
+		" in floating point, as in a spreadsheet or JavaScript; take the ID from its source again and keep it as text"}
+}
+
+// hide returns err without the value that it quotes, if f is masked.
+func (f Form) hide(err error) error {
+	if e, ok := errors.AsType[*valueError](err); ok && f.isMasked() {
+		return &valueError{why: e.why, lost: e.lost}
+	}
+	return err
+}
+
+// hideFor is hide in T's form. Without an error it does not ask for the form.
+func hideFor[T Entity](err error) error {
+	if err == nil {
+		return nil
+	}
+	return formOf[T]().hide(err)
 }
 
 // quote returns text in quotes, cut short so that input cannot flood a log.

@@ -13,6 +13,9 @@ import (
 //
 // A negative ID can only come from a conversion. Marshalling one, or sending
 // it to a database, is an [ErrInvalidID].
+//
+// Do not declare "type UserID snowflake.ID". That type has none of ID's methods,
+// so in JSON it is a number, which JavaScript rounds. Use [Of].
 type ID int64
 
 // maxDigits is the length of the largest ID in decimal.
@@ -49,6 +52,10 @@ func (id ID) MarshalText() ([]byte, error) {
 func (id *ID) UnmarshalText(text []byte) error {
 	return id.set(parseDecimal(text))
 }
+
+// UnmarshalParam is [ID.UnmarshalText] for gin's paths, queries and forms.
+// Without it gin would read an ID as any integer, and accept "-5" and "".
+func (id *ID) UnmarshalParam(s string) error { return id.set(Parse(s)) }
 
 // MarshalJSON implements [json.Marshaler]. The result is a string, because
 // JavaScript rounds numbers above 2^53.

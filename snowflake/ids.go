@@ -14,17 +14,23 @@ import (
 // A nil IDs goes to the database as the empty array, not NULL: otherwise
 // "id <> ALL($1)" with nothing to leave out would return no rows. For NULL use
 // a nil *IDs.
+//
+// A query builder that expands a slice into "IN ($1, $2)" wants a plain []ID.
 type IDs []ID
 
 // Value implements [driver.Valuer]. The value is an array literal.
 func (ids IDs) Value() (driver.Value, error) {
-	b := append(make([]byte, 0, 2+len(ids)*(maxDigits+1)), '{')
-	for i, id := range ids {
+	return arrayLiteral(len(ids), func(i int) ID { return ids[i] })
+}
+
+func arrayLiteral(length int, element func(i int) ID) (driver.Value, error) {
+	b := append(make([]byte, 0, 2+length*(maxDigits+1)), '{')
+	for i := range length {
 		if i > 0 {
 			b = append(b, ',')
 		}
 		var err error
-		if b, err = id.AppendText(b); err != nil {
+		if b, err = element(i).AppendText(b); err != nil {
 			return nil, fmt.Errorf("element %d: %w", i+1, err)
 		}
 	}
@@ -84,13 +90,17 @@ func (ids *IDs) scanLiteral(literal string) error {
 // hands a plain Scanner an array in binary form. After a failed scan through
 // pgx, ids is void.
 func (ids *IDs) SetDimensions(dimensions []pgtype.ArrayDimension) error {
+	return setDimensions(ids, dimensions)
+}
+
+func setDimensions[S ~[]E, E any](list *S, dimensions []pgtype.ArrayDimension) error {
 	switch {
 	case dimensions == nil:
-		*ids = nil
+		*list = nil
 	case len(dimensions) == 0:
-		*ids = IDs{}
+		*list = S{}
 	case len(dimensions) == 1 && dimensions[0].Length >= 0:
-		*ids = make(IDs, dimensions[0].Length)
+		*list = make(S, dimensions[0].Length)
 	default:
 		return fmt.Errorf("%w: the array has %d dimensions; want one", ErrInvalidID, len(dimensions))
 	}

@@ -14,6 +14,14 @@ type NullID struct {
 	Valid bool // whether ID is set
 }
 
+// String returns the ID in decimal, or "null".
+func (n NullID) String() string {
+	if !n.Valid {
+		return "null"
+	}
+	return n.ID.String()
+}
+
 // Value implements [driver.Valuer].
 func (n NullID) Value() (driver.Value, error) {
 	if !n.Valid {
@@ -36,6 +44,14 @@ func (n NullID) Int64Value() (pgtype.Int8, error) {
 		return pgtype.Int8{}, nil
 	}
 	return n.ID.Int64Value()
+}
+
+// TextValue implements [pgtype.TextValuer].
+func (n NullID) TextValue() (pgtype.Text, error) {
+	if !n.Valid {
+		return pgtype.Text{}, nil
+	}
+	return n.ID.TextValue()
 }
 
 // ScanInt64 implements [pgtype.Int64Scanner].
@@ -93,6 +109,9 @@ func (n *NullID) UnmarshalText(text []byte) error {
 	}
 	return n.validUnless(n.ID.UnmarshalText(text))
 }
+
+// UnmarshalParam is [NullID.UnmarshalText] for gin's paths, queries and forms.
+func (n *NullID) UnmarshalParam(s string) error { return n.UnmarshalText([]byte(s)) }
 
 func (n *NullID) clear() error {
 	*n = NullID{}

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-var errNull = fmt.Errorf("%w: the value is NULL; scan into a *ID variable or a NullID", ErrInvalidID)
+var errNull = fmt.Errorf("%w: the value is NULL; scan into a *ID or *Of variable, or a NullID", ErrInvalidID)
 
 // Value implements [driver.Valuer]. The value is an int64, for zero too.
 func (id ID) Value() (driver.Value, error) {
@@ -71,6 +71,15 @@ func (id ID) Int64Value() (pgtype.Int8, error) {
 		return pgtype.Int8{}, err
 	}
 	return pgtype.Int8{Int64: int64(id), Valid: true}, nil
+}
+
+// TextValue implements [pgtype.TextValuer], so that an ID can be a text
+// parameter, as in set_config('app.tenant', $1, true). The text is decimal.
+func (id ID) TextValue() (pgtype.Text, error) {
+	if err := id.check(); err != nil {
+		return pgtype.Text{}, err
+	}
+	return pgtype.Text{String: id.String(), Valid: true}, nil
 }
 
 // ScanInt64 implements [pgtype.Int64Scanner], pgx's fast path for [ID.Scan].

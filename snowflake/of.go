@@ -1,0 +1,176 @@
+package snowflake
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// Entity is a type whose keys are an [Of]. One line makes one:
+//
+//	func (User) IDForm() snowflake.Form { return snowflake.Masked("usr", mask) }
+//
+// IDForm is called on the zero value whenever a key is written or read as text,
+// so it must not use its receiver, and the mask may be set as late as in main.
+type Entity interface{ IDForm() Form }
+
+// Of is the key of one entity. Its zero value is the zero ID, an ordinary value;
+// for NULL use *Of[T]. It is comparable and takes 8 bytes.
+//
+// To the database it is the plain bigint. Everywhere else, in JSON, logs, URLs
+// and caches, it has the [Form] that T gives. The keys of two entities can be
+// neither assigned nor converted to each other.
+//
+// Name the entity itself, Of[User] and not Of[*User]. For a shorter name use an
+// alias, with the "=":
+//
+//	type UserID = snowflake.Of[User]
+type Of[T Entity] struct {
+	guard[T]
+
+	// ID is the plain ID, which is never masked.
+	//
+	// Its tag is for GORM, which takes any slice of structs for models and makes
+	// conditions of their fields. Without an exported field,
+	// db.Where(c).Delete(&User{}, keys) would drop the keys and delete every row
+	// that matches c. With the tag that call fails, and its error names the cure.
+	ID ID `gorm:"column:give a slice of keys to Where with id IN"`
+}
+
+// ParseOf reads a key in T's form, as [Form.Parse] does.
+func ParseOf[T Entity](s string) (Of[T], error) {
+	form := formOf[T]()
+	id, err := parseKey(&form, s)
+	return Of[T]{ID: id}, err
+}
+
+func formOf[T Entity]() Form {
+	var entity T
+	return entity.IDForm()
+}
+
+// IsZero reports whether the ID is zero, as JSON's omitzero option asks.
+func (k Of[T]) IsZero() bool { return k.ID == 0 }
+
+// Compare returns -1, 0 or 1, in the order of the IDs.
+func (k Of[T]) Compare(other Of[T]) int { return cmp.Compare(k.ID, other.ID) }
+
+// Equal is ==. Without it, go-cmp would panic on every struct that holds a key.
+func (k Of[T]) Equal(other Of[T]) bool { return k == other }
+
+// String returns the key in T's form. Where [Of.MarshalText] would fail, it
+// returns the error's text within "%!(" and ")".
+func (k Of[T]) String() string {
+	var buf [maxKeyLen]byte
+	text, err := k.AppendText(buf[:0])
+	if err != nil {
+		return "%!(" + err.Error() + ")"
+	}
+	return string(text)
+}
+
+// Format implements [fmt.Formatter], so that %d, %x and %#v print [Of.String] too.
+//
+// Package fmt calls no method on a value in an unexported field, nor for %p and
+// %w, which go vet refuses for a key. There it prints the plain ID.
+func (k Of[T]) Format(f fmt.State, verb rune) {
+	if verb != 'q' && verb != 'v' {
+		verb = 's'
+	}
+	fmt.Fprintf(f, fmt.FormatString(f, verb), k.String())
+}
+
+// AppendText implements [encoding.TextAppender]. It allocates nothing if b has room.
+func (k Of[T]) AppendText(b []byte) ([]byte, error) {
+	form := formOf[T]()
+	return form.append(b, k.ID)
+}
+
+// MarshalText implements [encoding.TextMarshaler], which makes a key a string in JSON.
+func (k Of[T]) MarshalText() ([]byte, error) {
+	form := formOf[T]()
+	text, err := form.append(make([]byte, 0, max(maxDigits, len(form.prefix)+len("_")+form.digits)), k.ID)
+	if err != nil {
+		return nil, err
+	}
+	return text, nil
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler]. It accepts what [ParseOf]
+// accepts, and leaves k unchanged on an error.
+func (k *Of[T]) UnmarshalText(text []byte) error {
+	form := formOf[T]()
+	return k.ID.set(parseKey(&form, text))
+}
+
+// UnmarshalJSON implements [json.Unmarshaler]. It accepts a string, and a number
+// where the form reads decimal. Null and errors leave k unchanged.
+func (k *Of[T]) UnmarshalJSON(data []byte) error {
+	switch n := len(data); {
+	case string(data) == "null":
+		return nil
+	case n < 2 || data[0] != '"' || data[n-1] != '"':
+		return k.UnmarshalText(data)
+	case bytes.IndexByte(data, '\\') < 0:
+		return k.UnmarshalText(data[1 : n-1])
+	}
+	var unescaped string
+	if json.Unmarshal(data, &unescaped) != nil {
+		return hideFor[T](invalidID(string(data), "it is not valid JSON"))
+	}
+	return k.UnmarshalParam(unescaped)
+}
+
+// MarshalBinary implements [encoding.BinaryMarshaler], for go-redis, gob and
+// MessagePack. The bytes are those of [Of.MarshalText].
+func (k Of[T]) MarshalBinary() ([]byte, error) { return k.MarshalText() }
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler], as [Of.UnmarshalText].
+func (k *Of[T]) UnmarshalBinary(data []byte) error { return k.UnmarshalText(data) }
+
+// UnmarshalParam is [Of.UnmarshalText] for gin's paths, queries and forms.
+func (k *Of[T]) UnmarshalParam(s string) error {
+	form := formOf[T]()
+	return k.ID.set(parseKey(&form, s))
+}
+
+// MarshalGQLContext writes the key as a string, for gqlgen.
+func (k Of[T]) MarshalGQLContext(_ context.Context, w io.Writer) error {
+	b, err := k.AppendText(append(make([]byte, 0, maxKeyLen+2), '"'))
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append(b, '"'))
+	return err
+}
+
+// UnmarshalGQLContext reads a key for gqlgen: a string, or an integer where the
+// form reads decimal.
+func (k *Of[T]) UnmarshalGQLContext(_ context.Context, v any) error {
+	switch v.(type) {
+	case string, json.Number, int, int64:
+		return k.UnmarshalParam(fmt.Sprint(v))
+	}
+	return fmt.Errorf("%w: want a string, not a %T", ErrInvalidID, v)
+}
+
+// guard makes each entity's key a struct of its own, so that no conversion mixes
+// them. [Of] overrides all its methods. They are what is left to a type declared
+// as "type UserID snowflake.Of[User]", which so fails and does not show its ID.
+type guard[T Entity] struct{}
+
+var errNoAlias = fmt.Errorf(`%w: a type defined as a snowflake.Of loses its methods; `+
+	`write "type UserID = snowflake.Of[User]", with the =`, ErrInvalidForm)
+
+func (guard[T]) Format(f fmt.State, _ rune)     { fmt.Fprintf(f, "%%!(%v)", errNoAlias) }
+func (guard[T]) MarshalText() ([]byte, error)   { return nil, errNoAlias }
+func (guard[T]) MarshalBinary() ([]byte, error) { return nil, errNoAlias }
+func (guard[T]) Value() (driver.Value, error)   { return nil, errNoAlias }
+func (*guard[T]) UnmarshalText([]byte) error    { return errNoAlias }
+func (*guard[T]) UnmarshalBinary([]byte) error  { return errNoAlias }
+func (*guard[T]) UnmarshalParam(string) error   { return errNoAlias }
+func (*guard[T]) Scan(any) error                { return errNoAlias }
