@@ -36,8 +36,14 @@ type Config struct {
 	// would block its worker until then. The default is 30 s.
 	MaxClockGap time.Duration
 	// Timeout bounds each call to the database and each attempt to connect to a
-	// host. At the start it is at least 5 s. The default is 2 s.
+	// host. A call that takes longer is cancelled on the server, which may add
+	// half a second. At the start it is at least 5 s. The default is 2 s.
 	Timeout time.Duration
+	// WaitForDatabase makes [New] and [Open] keep trying until their context ends,
+	// while the database is down, full or read-only, or it or the schema does not
+	// exist yet. A refused login and a wrong setting still fail at once. By default
+	// they try for five seconds.
+	WaitForDatabase bool
 	// Name is shown to operators as the workers' holder. The default is made of
 	// the host's name, the program's name and the process ID.
 	Name string
@@ -47,12 +53,15 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+// longestTimeout is as good as none, and can be added to a time without overflow.
+const longestTimeout = 30 * 24 * time.Hour
+
 func (c Config) withDefaults() Config {
 	c.Schema = cmp.Or(c.Schema, db.DefaultSchema)
 	c.Workers = cmp.Or(c.Workers, 1)
 	c.MaxWorkers = cmp.Or(c.MaxWorkers, max(16, c.Workers))
 	c.MaxClockGap = cmp.Or(c.MaxClockGap, 30*time.Second)
-	c.Timeout = cmp.Or(c.Timeout, 2*time.Second)
+	c.Timeout = min(cmp.Or(c.Timeout, 2*time.Second), longestTimeout)
 	c.Name = printable(cmp.Or(c.Name, processName()))
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c

@@ -12,6 +12,7 @@ package idprovider
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -52,10 +53,14 @@ type Provider struct {
 
 // New leases a worker and returns a provider that can mint. It installs nothing.
 //
-// The provider opens one connection of its own, with the pool's settings and its
-// BeforeConnect, AfterConnect and BeforeClose hooks, and never borrows from the
-// pool. The context bounds only the start. New waits as [Provider.Next] does,
-// so for the space's skew allowance after the database has restarted.
+// The provider opens one connection of its own and never borrows from the pool.
+// The pool's settings, hooks and MaxConnLifetime apply to that connection, but it
+// is closed for its age only once its replacement is open. A renewal belongs to no
+// request, so the hooks must work with a context that has no values.
+//
+// The context bounds only the start. New waits as [Provider.Next] does, so for up
+// to the space's skew allowance after the database has restarted. See also
+// [Config.WaitForDatabase].
 func New(ctx context.Context, pool *pgxpool.Pool, cfg Config) (*Provider, error) {
 	if pool == nil {
 		return nil, fmt.Errorf("%w: the pool is nil", db.ErrInvalidConfig)
@@ -78,11 +83,19 @@ func start(ctx context.Context, pool *pgxpool.Config, cfg Config) (*Provider, er
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	engine, err := lease.Start(ctx, lease.System(), leasedb.New(pool, cfg.Schema, cfg.Name, cfg.Timeout), lease.Config{
+	store := leasedb.New(pool, cfg.Schema, cfg.Name, cfg.Timeout)
+	store.Logger = cfg.Logger.With("schema", cfg.Schema)
+	engine, err := lease.Start(ctx, lease.System(), store, lease.Config{
 		Workers: cfg.Workers, MaxWorkers: cfg.MaxWorkers,
 		MaxLead: cfg.MaxLead, MaxClockGap: cfg.MaxClockGap, Timeout: cfg.Timeout,
-		Logger: cfg.Logger.With("schema", cfg.Schema),
+		WaitForDatabase: cfg.WaitForDatabase, Logger: store.Logger,
 	})
+	if errors.Is(err, db.ErrUnreachable) && store.Blocked() != nil {
+		// The start may have given up before its last call could tell what held it up.
+		if err = store.Blocked(); ctx.Err() != nil {
+			err = fmt.Errorf("waiting to mint: %w: %w", ctx.Err(), err)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -2,128 +2,158 @@ package leasedb
 
 import (
 	"context"
-	"net"
+	"errors"
+	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgerrcode"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/lease"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
-// connect returns the store's connection, dialling as the pool would.
-func (s *Store) connect(ctx context.Context) (*pgx.Conn, error) {
-	if s.conn != nil {
-		return s.conn, nil
+// timeout is longer at the start, when a database may have to wake up.
+func (s *Store) timeout() time.Duration {
+	if s.synced {
+		return s.callTimeout
 	}
-	cfg := s.pool.ConnConfig.Copy()
-	hookCtx, cancel := context.WithTimeout(ctx, hookTimeout)
-	defer cancel()
-	if s.pool.BeforeConnect != nil {
-		if err := s.pool.BeforeConnect(hookCtx, cfg); err != nil {
-			return nil, err
-		}
-	}
-	s.adapt(cfg)
-	dialCtx, cancel := context.WithTimeout(ctx, hookTimeout+cfg.ConnectTimeout*time.Duration(1+len(cfg.Fallbacks)))
-	defer cancel()
-	conn, err := pgx.ConnectConfig(dialCtx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	s.conn = conn
-	if s.pool.AfterConnect != nil {
-		hookCtx, cancel := context.WithTimeout(ctx, hookTimeout)
-		defer cancel()
-		if err := s.pool.AfterConnect(hookCtx, conn); err != nil {
-			return nil, err
-		}
-	}
-	return conn, nil
+	return max(s.callTimeout, lease.Patience)
 }
 
-// adapt changes the application's settings where the protocol depends on them.
-func (s *Store) adapt(cfg *pgx.ConnConfig) {
-	if cfg.ConnectTimeout == 0 || s.synced && cfg.ConnectTimeout > s.timeout() {
-		cfg.ConnectTimeout = s.timeout() // for each host
+// do makes a call on the store's connection, and decides what becomes of that:
+//
+//   - It is dropped at once if it is dead, or if its server is read-only or retired.
+//   - It is kept after a lock or a slow call, which another connection would meet too.
+//   - After any other error, and at the pool's MaxConnLifetime, it expires. The address may lead
+//     elsewhere by then, so the store dials, but drops the old connection only once it has the new.
+func do[T any](ctx context.Context, s *Store, f work[T]) (result T, err error) {
+	s.blocked = nil
+	c, err := s.take(ctx)
+	if err != nil {
+		return result, err
 	}
-	// No prepared statements: a pooler may give each transaction another server connection.
-	cfg.DefaultQueryExecMode = pgx.QueryExecModeExec
-	// A cancel during the wait for a synchronous standby reports success. Time out here instead.
-	cfg.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.DeadlineContextWatcherHandler{Conn: conn.Conn()}
+	result, err = run(ctx, c, s.timeout(), f)
+	if s.blocked = heldUp(err, s.schema); s.blocked != nil {
+		err = s.blocked
 	}
-	validate := cfg.ValidateConnect
-	cfg.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
-		if err := requireWritable(ctx, conn); err != nil || validate == nil {
-			return err
-		}
-		return validate(ctx, conn)
+	switch {
+	case c.busy():
+	case c.conn.IsClosed(), refusesWrites(err), s.pool.AfterRelease != nil && !s.pool.AfterRelease(c.conn):
+		s.drop()
+	case err != nil && !errors.Is(err, errLocked) && !errors.Is(err, errSlow):
+		c.expires = time.Now()
 	}
-	dial := cfg.DialFunc
-	cfg.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(s.life, cancel)()
-		conn, err := dial(ctx, network, addr)
-		if err != nil {
+	return result, err
+}
+
+// refusesWrites reports whether err comes from a server on which an open session must not go on granting.
+// Such a session would ignore default_transaction_read_only and ALLOW_CONNECTIONS.
+func refusesWrites(err error) bool {
+	if errors.Is(err, db.ErrUnreachable) { // a standby beside a full primary does not count
+		return pg.State(err) == pgerrcode.ObjectNotInPrerequisiteState
+	}
+	return errors.Is(err, db.ErrReadOnly) || errors.Is(err, pg.ErrRetired)
+}
+
+// take returns a connection that the pool's PrepareConn has accepted.
+func (s *Store) take(ctx context.Context) (*session, error) {
+	for range 2 {
+		if err := s.connect(ctx); err != nil {
 			return nil, err
 		}
-		return &socket{conn, context.AfterFunc(s.life, func() { _ = conn.Close() })}, nil
+		valid, err := s.prepare(ctx, s.current.conn)
+		if !valid {
+			s.drop()
+		}
+		if valid || err != nil {
+			return s.current, err
+		}
+	}
+	return nil, errors.New("the pool's PrepareConn or BeforeAcquire hook refused a new connection")
+}
+
+// connect returns nil once the store has a connection that is free for a call.
+func (s *Store) connect(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return pg.ExplainServer(err)
+	}
+	if s.current != nil && !s.current.busy() && s.current.conn.IsClosed() {
+		s.drop()
+	}
+	usable := s.current != nil && !s.current.busy()
+	if s.next == nil {
+		if usable && time.Now().Before(s.current.expires) {
+			return nil
+		}
+		s.next = s.startDial(ctx)
+	}
+	var goOn <-chan time.Time
+	if usable { // a slow dial must not hold up a renewal
+		goOn = time.After(moment(s.timeout()))
+	}
+	select {
+	case <-s.next.done:
+		return s.replace(ctx)
+	case <-goOn:
+		return nil
+	case <-ctx.Done():
+		return pg.ExplainServer(fmt.Errorf("connecting: %w", ctx.Err()))
 	}
 }
 
-// requireWritable makes pgx pass over the standbys of a multi-host URL.
-func requireWritable(ctx context.Context, conn *pgconn.PgConn) error {
-	results, err := conn.Exec(ctx, "SHOW transaction_read_only").ReadAll()
-	if err != nil {
+// replace takes the outcome of a dial. If that failed, the old connection stays for as long as it works.
+func (s *Store) replace(ctx context.Context) error {
+	fresh, err := s.next.session, s.next.err
+	s.next = nil
+	switch {
+	case err == nil:
+		s.drop()
+		s.current = fresh
+		return nil
+	case refusesWrites(err):
+		s.drop()
+		return err
+	case s.current == nil, s.current.busy(), s.current.conn.IsClosed():
 		return err
 	}
-	if len(results) == 1 && len(results[0].Rows) == 1 && string(results[0].Rows[0][0]) == "on" {
-		return db.ErrReadOnly
-	}
+	s.Logger.LogAttrs(ctx, slog.LevelWarn, "pgsnow: cannot replace the provider's connection; the old one stays in use", slog.Any("error", err))
+	s.current.expires = time.Now().Add(s.pool.HealthCheckPeriod)
 	return nil
-}
-
-// socket closes with its store. After a failure pgx cleans up in the background,
-// which on a dead network would outlast Close by many seconds.
-type socket struct {
-	net.Conn
-	detach func() bool
-}
-
-func (s *socket) Close() error {
-	s.detach()
-	return s.Conn.Close()
 }
 
 // drop closes the connection, so that the next call dials afresh.
 func (s *Store) drop() {
-	if s.conn == nil {
-		return
+	if s.current != nil {
+		s.discard(s.current)
+		s.current = nil
 	}
+}
+
+func (s *Store) discard(c *session) {
+	c.end()
+	<-c.idle
 	if s.pool.BeforeClose != nil {
-		s.pool.BeforeClose(s.conn)
+		s.pool.BeforeClose(c.conn)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), s.timeout())
 	defer cancel()
-	_ = s.conn.Close(ctx) // the server ends the session either way
-	s.closing = slices.DeleteFunc(append(s.closing, s.conn.PgConn().CleanupDone()), func(done chan struct{}) bool {
-		select {
-		case <-done:
-			return true
-		default:
-			return false
-		}
-	})
-	s.conn = nil
+	_ = c.conn.Close(ctx) // the server ends the session either way
+	s.closing = slices.DeleteFunc(append(s.closing, c.conn.PgConn().CleanupDone()), func(done chan struct{}) bool { return isClosed(done) })
 }
 
-// Close closes the connection and waits for pgx's goroutines.
+// Close closes the connection and waits for the store's goroutines and pgx's.
 func (s *Store) Close() {
 	s.drop()
+	if s.next != nil {
+		s.next.cancel()
+		if <-s.next.done; s.next.session != nil {
+			s.discard(s.next.session)
+		}
+		s.next = nil
+	}
 	s.end()
 	for _, done := range s.closing {
 		<-done

@@ -1,13 +1,21 @@
 // Package leasedb is the lease store on PostgreSQL. It has one connection of its
 // own, so that an exhausted application pool cannot hold up a renewal and no
 // caller's transaction can roll a grant back.
+//
+// store.go has the statements, conn.go decides when the connection is replaced,
+// dial.go makes one, and session.go bounds a call on it.
 package leasedb
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -16,21 +24,36 @@ import (
 	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
-// hookTimeout bounds each of the pool's hooks, which may fetch credentials.
-const hookTimeout = 10 * time.Second
+var (
+	//go:embed sql/acquire.sql
+	acquireSQL string
+	//go:embed sql/acquire_leases.sql
+	acquireLeasesSQL string
+	//go:embed sql/release.sql
+	releaseSQL string
+	//go:embed sql/inspect.sql
+	inspectSQL string
+)
+
+// toPrimary keeps Pgpool-II from sending a SELECT to a standby, whatever its list of writing functions.
+const toPrimary = "/*NO LOAD BALANCE*/ "
 
 // Store implements [lease.Store]. It is not safe for concurrent use.
 type Store struct {
-	pool                   *pgxpool.Config
-	schema, holder         string
-	callTimeout            time.Duration
-	acquireSQL, releaseSQL string
+	// Logger is told when a connection that still works cannot be replaced. Set it before the first call.
+	Logger *slog.Logger
+
+	pool           *pgxpool.Config
+	schema, holder string
+	callTimeout    time.Duration
 
 	life    context.Context // ends with Close
 	end     context.CancelFunc
-	conn    *pgx.Conn
+	current *session        // nil while there is no connection
+	next    *dial           // the attempt to replace it, while one is under way
 	closing []chan struct{} // clean-ups of dropped connections
 	synced  bool            // an Acquire has succeeded
+	blocked error           // see Blocked
 }
 
 // New returns a store that connects as a pool with this config would. Holder
@@ -38,75 +61,28 @@ type Store struct {
 func New(pool *pgxpool.Config, schema, holder string, timeout time.Duration) *Store {
 	life, end := context.WithCancel(context.Background())
 	return &Store{
-		pool: pool, schema: schema, holder: holder, callTimeout: timeout, life: life, end: end,
-		acquireSQL: "SELECT status, coalesce(worker, 0), coalesce(token::text, ''), coalesce(lo, 0), coalesce(hi, 0) FROM " +
-			pg.Ident(schema) + ".acquire($1::uuid, $2::integer, $3::bigint, $4::text, $5::integer[], $6::uuid[], $7::integer, $8::integer)",
-		releaseSQL: "SELECT " + pg.Ident(schema) + ".release($1::integer[], $2::uuid[], $3::bigint[])",
+		Logger: slog.New(slog.DiscardHandler),
+		pool:   pool, schema: schema, holder: holder, callTimeout: timeout, life: life, end: end,
 	}
-}
-
-// timeout is longer at the start, when a database may have to wake up.
-func (s *Store) timeout() time.Duration {
-	if s.synced {
-		return s.callTimeout
-	}
-	return max(s.callTimeout, lease.Patience)
-}
-
-// do runs f on the connection. Any failure drops it: it may be dead, left in a
-// failed transaction, or lead to a server that has become a standby.
-func (s *Store) do(ctx context.Context, f func(context.Context, *pgx.Conn) error) error {
-	conn, err := s.connect(ctx)
-	if err != nil {
-		s.drop()
-		return pg.ExplainServer(err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, s.timeout())
-	defer cancel()
-	if err := f(ctx, conn); err != nil {
-		s.drop()
-		return err
-	}
-	return nil
-}
-
-// commit runs one statement in a transaction of its own, in one round trip.
-// It returns nil only once the commit is acknowledged.
-func (s *Store) commit(ctx context.Context, read func(pgx.Rows) error, sql string, args ...any) error {
-	return s.do(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		var batch pgx.Batch
-		batch.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
-		batch.Queue(sql, args...).Query(read)
-		batch.Queue("COMMIT")
-		err := conn.SendBatch(ctx, &batch).Close()
-		if pg.State(err) == "55P03" {
-			return fmt.Errorf("%w: another transaction holds a lock on schema %q, or waits for a synchronous standby (%w)",
-				db.ErrUnreachable, s.schema, err)
-		}
-		return pg.Explain(err, s.schema)
-	})
 }
 
 // Space implements [lease.Store].
-func (s *Store) Space(ctx context.Context) (space db.Space, err error) {
-	err = s.do(ctx, func(ctx context.Context, conn *pgx.Conn) (err error) {
-		space, err = db.ReadSpace(ctx, conn, s.schema)
-		return err
+func (s *Store) Space(ctx context.Context) (db.Space, error) {
+	return do(ctx, s, func(ctx context.Context, c *session) (db.Space, error) {
+		// The same limit as in the SQL functions, so that a lock is named as the cause.
+		if _, err := c.conn.Exec(ctx, "BEGIN; SET LOCAL lock_timeout = '2s'"); err != nil {
+			return db.Space{}, pg.ExplainServer(err)
+		}
+		return db.ReadSpace(ctx, c.conn, s.schema) // the session ends the transaction
 	})
-	return space, err
 }
 
 // Acquire implements [lease.Store].
 func (s *Store) Acquire(ctx context.Context, req lease.Request) (lease.Reply, error) {
-	var answers []lease.Answer
-	workers, tokens, _ := columns(req.Renew)
-	err := s.commit(ctx, func(rows pgx.Rows) (err error) {
-		answers, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (a lease.Answer, err error) {
-			err = row.Scan(&a.Status, &a.Worker, &a.Token, &a.Lo, &a.Hi)
-			return a, err
-		})
-		return err
-	}, s.acquireSQL, req.Identity, pg.LibraryVersion, req.NotAfter, s.holder, workers, tokens, req.Needed, req.Extras)
+	answers, err := do(ctx, s, func(ctx context.Context, c *session) ([]lease.Answer, error) {
+		answers, err := s.acquire(ctx, c, req)
+		return answers, pg.Explain(err, s.schema)
+	})
 	if err != nil {
 		return lease.Reply{}, err // even where rows came: their commit may have failed
 	}
@@ -117,10 +93,74 @@ func (s *Store) Acquire(ctx context.Context, req lease.Request) (lease.Reply, er
 	return lease.Reply{Now: time.UnixMicro(answers[0].Lo), Answers: answers[1:]}, nil
 }
 
+// acquire calls the newest function that the session may run.
+func (s *Store) acquire(ctx context.Context, c *session, req lease.Request) (answers []lease.Answer, err error) {
+	collect := func(rows pgx.Rows) (err error) {
+		answers, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (a lease.Answer, err error) {
+			err = row.Scan(&a.Status, &a.Worker, &a.Token, &a.Lo, &a.Hi)
+			return a, err
+		})
+		return err
+	}
+	workers, tokens, _ := columns(req.Renew)
+	args := []any{req.Identity, pg.LibraryVersion, req.NotAfter, s.holder, workers, tokens, req.Needed, req.Extras}
+
+	if c.upgraded {
+		bridges, bridgeTokens, _ := columns(req.RenewBridges)
+		err = c.commit(ctx, func(b *pgx.Batch) {
+			b.Queue(s.statement(acquireLeasesSQL), append(args, bridges, bridgeTokens, req.BridgesWanted)...).Query(collect)
+		})
+		if state := pg.State(err); state != pgerrcode.UndefinedFunction && state != pgerrcode.InsufficientPrivilege {
+			return answers, err
+		}
+		// A restore, or a failover behind a pooler, has lost the upgrade under this connection.
+		c.upgraded = false
+		if err := c.rollBack(ctx); err != nil {
+			return nil, err
+		}
+	}
+	err = c.commit(ctx, func(b *pgx.Batch) {
+		b.Queue(s.statement(acquireSQL), args...).Query(collect)
+		// An upgrade shows here, in the same round trip, and the next call makes use of it.
+		b.Queue(toPrimary+inspectSQL, s.schema).QueryRow(func(row pgx.Row) error { return row.Scan(nil, nil, &c.upgraded) })
+	})
+	return withoutBridges(answers, req), err
+}
+
+// withoutBridges completes an answer of the function acquire, which knows no bridges.
+func withoutBridges(answers []lease.Answer, req lease.Request) []lease.Answer {
+	refused := slices.ContainsFunc(answers, func(a lease.Answer) bool {
+		return a.Status == lease.Replaced || a.Status == lease.Outdated || a.Status == lease.Clock
+	})
+	if refused || len(answers) == 0 {
+		return answers
+	}
+	// The losses come before the claims, one of which may be of the same worker.
+	for i, bridge := range req.RenewBridges {
+		answers = slices.Insert(answers, 1+i, lease.Answer{Status: lease.BridgeLost, Worker: bridge.Worker})
+	}
+	if req.BridgesWanted > 0 {
+		answers = append(answers, lease.Answer{Status: lease.NoBridge})
+	}
+	return answers
+}
+
 // Release implements [lease.Store].
 func (s *Store) Release(ctx context.Context, leases []lease.Lease) error {
 	workers, tokens, lastUsed := columns(leases)
-	return s.commit(ctx, func(pgx.Rows) error { return nil }, s.releaseSQL, workers, tokens, lastUsed)
+	_, err := do(ctx, s, func(ctx context.Context, c *session) (struct{}, error) {
+		err := c.commit(ctx, func(b *pgx.Batch) { b.Queue(s.statement(releaseSQL), workers, tokens, lastUsed) })
+		return struct{}{}, pg.Explain(err, s.schema)
+	})
+	return err
+}
+
+// Blocked returns the error of the latest call if the server was reached and held that call up,
+// and otherwise nil. A start that gave up before its call ended learns the cause here.
+func (s *Store) Blocked() error { return s.blocked }
+
+func (s *Store) statement(sql string) string {
+	return toPrimary + strings.ReplaceAll(sql, "{{schema}}", pg.Ident(s.schema))
 }
 
 func columns(leases []lease.Lease) (workers []int, tokens []string, lastUsed []int64) {

@@ -63,7 +63,11 @@ func Explain(err error, schema string) error {
 func ExplainServer(err error) error {
 	state := State(err)
 	switch {
-	case err == nil, errors.Is(err, context.Canceled), errors.Is(err, ErrUnreachable), errors.Is(err, ErrRetired):
+	case err == nil, errors.Is(err, context.Canceled), errors.Is(err, ErrUnreachable):
+		return err
+	case state == pgerrcode.TooManyConnections: // first, since the URL's other hosts may be standbys
+		return Unavailable(fmt.Errorf("the database has too many connections: close some, or raise max_connections or the role's limit (%w)", err))
+	case errors.Is(err, ErrRetired):
 		return err
 	case errors.Is(err, ErrReadOnly):
 		return fmt.Errorf("no writable server: connect to the primary (%w)", err)
@@ -79,8 +83,6 @@ func ExplainServer(err error) error {
 		return fmt.Errorf("%w: create the database, or correct its name in the URL (%w)", ErrInvalidConfig, err)
 	case (state == pgerrcode.UndefinedObject || state == pgerrcode.InvalidParameterValue) && connecting(err):
 		return fmt.Errorf("%w: the server refuses a setting in the URL (%w)", ErrInvalidConfig, err)
-	case state == pgerrcode.TooManyConnections:
-		return Unavailable(fmt.Errorf("the database has too many connections: close some, or raise max_connections or the role's limit (%w)", err))
 	case unreachable(err, state):
 		return fmt.Errorf("%w: check the URL, the network and the server (%w)", ErrUnreachable, err)
 	}

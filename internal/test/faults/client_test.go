@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/idprovider"
+	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -57,7 +58,11 @@ func startClient(t *testing.T, l *ledger, s Spec) *client {
 	t.Helper()
 	text, err := json.Marshal(s)
 	must.OK(t, err)
-	c := &client{t: t, name: s.Name, cmd: exec.Command(filepath.Join(shared.binDir, "minter"), string(text)), read: make(chan error, 1)}
+	program := filepath.Join(shared.binDir, "minter")
+	if s.Released {
+		program = firstrelease.Program(t, "internal/test/faults/minter", "internal/test/faults")
+	}
+	c := &client{t: t, name: s.Name, cmd: exec.Command(program, string(text)), read: make(chan error, 1)}
 	c.seen = seen{used: map[int]bool{}, renewals: map[int]uint64{}}
 	c.cmd.Env = append(os.Environ(), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	c.cmd.Stderr = &c.stderr

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -122,12 +123,13 @@ func TestTimeOutDuringSynchronousReplication(t *testing.T) {
 	if s := impatient.await("ran out", func(s seen) bool { return s.errors > 0 || s.Renewals > before }); s.Renewals > before {
 		t.Fatal("a renewal that timed out was taken for granted")
 	}
+	impatient.await("named the cause", func(s seen) bool { return strings.Contains(s.lastError.Err, "synchronous_standby_names") })
 	pg.exec(`ALTER SYSTEM RESET synchronous_standby_names`)
 	pg.exec(`SELECT pg_reload_conf()`)
 	impatient.renews()
 }
 
-// An operator's cancel does, and then only the fence helps.
+// After an operator's cancel the first release trusts such a commit, and then only the fence helps.
 func TestCancelDuringSynchronousReplication(t *testing.T) {
 	t.Parallel()
 	a := newServer(t)
@@ -138,7 +140,7 @@ func TestCancelDuringSynchronousReplication(t *testing.T) {
 	a.restart() // unlike a reload, this is known to have taken effect
 	a.exec(`SET LOCAL synchronous_commit = local; UPDATE pgsnow.space SET incarnation = pgsnow.incarnation()`)
 
-	misled := sc.launch(Spec{Name: "misled", URL: a.url(), Busy: true, Timeout: patience})
+	misled := sc.launch(Spec{Name: "misled", Released: true, URL: a.url(), Busy: true, Timeout: patience})
 	await(t, "a cancelled claim succeeds", func() bool {
 		a.exec(`SELECT pg_cancel_backend(pid) ` + waiting)
 		return misled.now().ids > 0

@@ -5,11 +5,12 @@ package faults
 import (
 	"bytes"
 	"context"
-	"github.com/pgsnow/pgsnow/internal/test/must"
 	"net"
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/pgsnow/pgsnow/internal/test/must"
 )
 
 // mode is what a proxy does with traffic.
@@ -94,7 +95,7 @@ func (p *proxy) link(ctx context.Context, client net.Conn) {
 			case silent.Load(), from == server && mute.Load():
 				p.dropped.Add(1)
 			default:
-				if m == droppingReplies && bytes.Contains(buf[:n], []byte(".acquire(")) {
+				if m == droppingReplies && bytes.Contains(buf[:n], []byte(".acquire")) {
 					mute.Store(true)
 				}
 				_, _ = to.Write(buf[:n]) // a broken connection also fails its next read

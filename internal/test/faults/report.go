@@ -11,6 +11,9 @@ import (
 // Spec describes the application that the program minter plays.
 type Spec struct {
 	Name, URL string
+	Released  bool          // use the first release's library
+	MaxLead   time.Duration // of its config
+	Lifetime  time.Duration // the pool's MaxConnLifetime; an hour by default
 	Workers   int           // of its config
 	Timeout   time.Duration // of its config
 	Busy      bool          // mint flat out, which makes a provider grow
@@ -31,7 +34,7 @@ type Report struct {
 	Stats    idprovider.Stats
 }
 
-// Causes are the errors that a report can name.
+// Causes are the errors that a report can name. This file is also built against the first release.
 var Causes = []error{db.ErrUnreachable, db.ErrReadOnly, idprovider.ErrNoWorker, idprovider.ErrFenced, idprovider.ErrClockGap}
 
 // Run is Count consecutive IDs. A list of runs loses nothing of a list of IDs.

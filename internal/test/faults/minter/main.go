@@ -1,6 +1,8 @@
 // Minter is the application of the fault tests. It takes a [faults.Spec] as JSON,
 // mints until its standard input ends, and writes each call's [faults.Report] to
 // standard output. It fails if its providers leave a goroutine or a connection behind.
+//
+// It is built against the first release too, and so uses nothing that came later.
 package main
 
 import (
@@ -97,7 +99,7 @@ func (a *app) connect() error {
 	if err != nil {
 		return err
 	}
-	cfg.MaxConns = 1
+	cfg.MaxConns, cfg.MaxConnLifetime = 1, cmp.Or(a.Lifetime, cfg.MaxConnLifetime)
 	if a.Cancels {
 		cfg.ConnConfig.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 			return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: patience}
@@ -129,7 +131,7 @@ func (c countedConn) Close() error {
 // provide starts a provider, trying again as a supervisor would, and closes it
 // in the midst of its minting.
 func (a *app) provide(ctx context.Context, number int) {
-	cfg := idprovider.Config{Name: a.Name, Workers: a.Workers, Timeout: a.Timeout, Logger: slog.New(slog.DiscardHandler)}
+	cfg := idprovider.Config{Name: a.Name, Workers: a.Workers, Timeout: a.Timeout, MaxLead: a.MaxLead, Logger: slog.New(slog.DiscardHandler)}
 	for ctx.Err() == nil {
 		began := time.Now()
 		ids, err := idprovider.New(ctx, a.pool, cfg)

@@ -16,7 +16,8 @@ const (
 	removeSQL = "migrations/sql/00001/00001_remove.sql"
 	tablesSQL = "migrations/sql/00001/00001_tables.sql"
 	storeGo   = "internal/leasedb/store.go"
-	connGo    = "internal/leasedb/conn.go"
+	sessionGo = "internal/leasedb/session.go"
+	dialGo    = "internal/leasedb/dial.go"
 
 	local     = "./internal/test/faults/protocol"
 	container = "./internal/test/faults"
@@ -58,7 +59,7 @@ var mistakes = []mistake{
 		local, "TestLateReleaseMissesTheNextClaim", `is held`,
 	},
 	{
-		"claiming in a transaction that rolls back", storeGo,
+		"claiming in a transaction that rolls back", sessionGo,
 		[]string{`batch.Queue("COMMIT")`, `batch.Queue("ROLLBACK")`},
 		local, "TestClaimOutlivesTheCallersTransaction", `while a provider mints`,
 	},
@@ -83,8 +84,8 @@ var mistakes = []mistake{
 		local, "TestGrantsCommitSynchronously", `want "remote_apply"`,
 	},
 	{
-		"cancelling a wait for a synchronous standby", connGo,
-		[]string{"&pgconn.DeadlineContextWatcherHandler{Conn: conn.Conn()}", "&pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: hookTimeout}"},
+		"trusting a commit whose wait for a synchronous standby was cancelled", sessionGo,
+		[]string{"err = errSlow", "err = nil", "err = errNoStandby", "err = nil"},
 		container, "TestTimeOutDuringSynchronousReplication", `taken for granted`,
 	},
 	{
@@ -106,12 +107,12 @@ var mistakes = []mistake{
 		local, "TestWaitCommitsTheFence", `ERROR: wait`,
 	},
 	{
-		"the role's default isolation", storeGo,
+		"the role's default isolation", sessionGo,
 		[]string{"BEGIN ISOLATION LEVEL READ COMMITTED", "BEGIN"},
 		local, "TestClaimsUnderASerializableDefault", `\d of 8 claims`,
 	},
 	{
-		"prepared statements behind PgBouncer before 1.24", connGo,
+		"prepared statements behind PgBouncer before 1.24", dialGo,
 		[]string{"pgx.QueryExecModeExec", "pgx.QueryExecModeCacheStatement"},
 		local, "TestCallsKeepNoSessionState", `prepared statement`,
 	},
@@ -123,8 +124,8 @@ var mistakes = []mistake{
 		container, "TestExhaustedPool", `no start beside an exhausted pool`,
 	},
 	{
-		"connecting to a standby", connGo,
-		[]string{`string(results[0].Rows[0][0]) == "on"`, "false"},
+		"connecting to a standby", dialGo,
+		[]string{"case readOnly:", "case readOnly && false:"},
 		container, "TestFailoverWithAMultiHostURL", `passed over the standby`,
 	},
 	{

@@ -1,0 +1,179 @@
+package leasedb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+
+	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/pg"
+)
+
+// hookTimeout bounds each of the pool's hooks, which may fetch credentials.
+const hookTimeout = 10 * time.Second
+
+// dial is an attempt to connect. It runs beside the calls on the connection that it is to replace.
+type dial struct {
+	cancel context.CancelFunc
+	done   chan struct{} // closed once one of the next two is set
+
+	session *session
+	err     error
+}
+
+func (s *Store) startDial(ctx context.Context) *dial {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	d := &dial{cancel: cancel, done: make(chan struct{})}
+	timeout, starting := s.timeout(), !s.synced
+	go func() {
+		defer close(d.done)
+		defer cancel()
+		d.session, d.err = s.open(ctx, timeout, starting)
+	}()
+	return d
+}
+
+// open connects as the pool would. It reads only those fields of the store that never change.
+func (s *Store) open(ctx context.Context, timeout time.Duration, starting bool) (*session, error) {
+	cfg := s.pool.ConnConfig.Copy()
+	if s.pool.BeforeConnect != nil {
+		if err := hook(ctx, "BeforeConnect", func(ctx context.Context) error { return s.pool.BeforeConnect(ctx, cfg) }); err != nil {
+			return nil, err
+		}
+	}
+	if cfg.ConnectTimeout == 0 || !starting && cfg.ConnectTimeout > timeout {
+		cfg.ConnectTimeout = timeout // for each host
+	}
+	c := &session{idle: make(chan struct{})}
+	close(c.idle)
+	s.adapt(cfg, c)
+	dialCtx, cancel := context.WithTimeout(ctx, hookTimeout+cfg.ConnectTimeout*time.Duration(1+len(cfg.Fallbacks)))
+	defer cancel()
+	var err error
+	if c.conn, err = pgx.ConnectConfig(dialCtx, cfg); err != nil {
+		return nil, pg.ExplainServer(err)
+	}
+	if s.pool.AfterConnect != nil {
+		if err := hook(ctx, "AfterConnect", func(ctx context.Context) error { return s.pool.AfterConnect(ctx, c.conn) }); err != nil {
+			_ = c.conn.Close(dialCtx) // as in the pool, BeforeClose is not for a connection that was never in use
+			return nil, err
+		}
+	}
+	c.life, c.end = context.WithCancel(s.life)
+	c.expires = s.expiry()
+	return c, nil
+}
+
+// expiry returns when the pool would close a connection made now.
+func (s *Store) expiry() time.Time {
+	lifetime := s.pool.MaxConnLifetime
+	if lifetime <= 0 {
+		lifetime = math.MaxInt64
+	}
+	return time.Now().Add(lifetime).Add(rand.N(max(s.pool.MaxConnLifetimeJitter, 1)))
+}
+
+// prepare runs the pool's hook for a connection that is about to be used.
+func (s *Store) prepare(ctx context.Context, conn *pgx.Conn) (valid bool, err error) {
+	err = hook(ctx, "PrepareConn", func(ctx context.Context) (err error) {
+		switch beforeAcquire := s.pool.BeforeAcquire; { //nolint:staticcheck // the pool still calls it
+		case s.pool.PrepareConn != nil:
+			valid, err = s.pool.PrepareConn(ctx, conn)
+		case beforeAcquire != nil:
+			valid = beforeAcquire(ctx, conn)
+		default:
+			valid = true
+		}
+		return err
+	})
+	return valid, err
+}
+
+// hook runs one of the pool's hooks, and names it if it fails.
+func hook(ctx context.Context, name string, f func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, hookTimeout)
+	defer cancel()
+	err := f(ctx)
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("the pool's %s hook failed: %w", name, err)
+	if errors.Is(pg.ExplainServer(err), db.ErrUnreachable) { // what it called may come back
+		return pg.Unavailable(err)
+	}
+	return err
+}
+
+// adapt changes the application's settings where the protocol depends on them.
+func (s *Store) adapt(cfg *pgx.ConnConfig, c *session) {
+	// No prepared statements: a pooler may give each transaction another server connection.
+	cfg.DefaultQueryExecMode = pgx.QueryExecModeExec
+	// A context ends only when the connection is given up, and the call must then end at once.
+	cfg.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.DeadlineContextWatcherHandler{Conn: conn.Conn()}
+	}
+	onNotice := cfg.OnNotice
+	cfg.OnNotice = func(conn *pgconn.PgConn, n *pgconn.Notice) {
+		c.notice(n)
+		if onNotice != nil {
+			onNotice(conn, n)
+		}
+	}
+	validate := cfg.ValidateConnect
+	cfg.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) (err error) {
+		if c.upgraded, err = s.inspect(ctx, conn); err != nil || validate == nil {
+			return err
+		}
+		return validate(ctx, conn)
+	}
+	dial := cfg.DialFunc
+	cfg.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.life, cancel)()
+		conn, err := dial(ctx, network, addr)
+		if err != nil {
+			return nil, err
+		}
+		return &socket{conn, context.AfterFunc(s.life, func() { _ = conn.Close() })}, nil
+	}
+}
+
+// inspect looks at a server that has just accepted the login. Its errors make pgx pass over
+// the standbys and the retired spaces of a multi-host URL.
+func (s *Store) inspect(ctx context.Context, conn *pgconn.PgConn) (upgraded bool, err error) {
+	result := conn.ExecParams(ctx, toPrimary+inspectSQL, [][]byte{[]byte(s.schema)}, nil, nil, nil).Read()
+	if result.Err != nil || len(result.Rows) == 0 {
+		return false, result.Err
+	}
+	row := result.Rows[0]
+	readOnly, retired, upgraded := string(row[0]) == "t", string(row[1]) == "t", string(row[2]) == "t"
+	switch {
+	case readOnly:
+		return false, db.ErrReadOnly
+	case retired:
+		return false, fmt.Errorf("%w: 'pgsnow cutover' has moved schema %q to another database; connect to that one, or see 'pgsnow status' for the way back",
+			pg.ErrRetired, s.schema)
+	}
+	return upgraded, nil
+}
+
+// socket closes with its store. After a failure pgx cleans up in the background,
+// which on a dead network would outlast Close by many seconds.
+type socket struct {
+	net.Conn
+	detach func() bool
+}
+
+func (s *socket) Close() error {
+	s.detach()
+	return s.Conn.Close()
+}
