@@ -32,6 +32,9 @@ var (
 // retiredMessage starts the error that a retired space raises. Its SQLSTATE is a standby's.
 const retiredMessage = "pgsnow: this ID space was retired"
 
+// emptied is the SQLSTATE that a space raises when one of its tables has lost its rows.
+const emptied = "PS002"
+
 // State returns the SQLSTATE in err, from pgx or lib/pq, or "".
 func State(err error) string {
 	type coded interface {
@@ -49,6 +52,8 @@ func Explain(err error, schema string) error {
 	switch State(err) {
 	case pgerrcode.InvalidSchemaName, pgerrcode.UndefinedTable, pgerrcode.UndefinedFunction:
 		return fmt.Errorf("%w as %q: call migrations.Up or run 'pgsnow migrate' (%w)", ErrNotInstalled, schema, err)
+	case emptied: // its message has the advice
+		return fmt.Errorf("%w as %q (%w)", ErrNotInstalled, schema, err)
 	case pgerrcode.InsufficientPrivilege:
 		if !connecting(err) {
 			return fmt.Errorf("%w on schema %q: as the schema's owner, run 'pgsnow migrate --grant ROLE' to let a role mint; all else needs the owner (%w)",
