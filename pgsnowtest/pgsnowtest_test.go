@@ -10,14 +10,15 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/moby/moby/client"
@@ -26,6 +27,8 @@ import (
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
 	"github.com/pgsnow/pgsnow/internal/pg"
+	"github.com/pgsnow/pgsnow/internal/pgimage"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -82,7 +85,7 @@ func TestEverythingEndsWithTheTest(t *testing.T) {
 	if _, err := d.IDs.Next(t.Context()); !errors.Is(err, idprovider.ErrClosed) {
 		t.Errorf("Next: %v, want ErrClosed", err)
 	}
-	if _, err := pgx.Connect(t.Context(), d.URL); pg.State(err) != "3D000" {
+	if _, err := pgx.Connect(t.Context(), d.URL); pg.State(err) != pgerrcode.InvalidCatalogName {
 		t.Errorf("Connect: %v, want no such database", err)
 	}
 }
@@ -96,11 +99,19 @@ func execute(sql string) func(context.Context, *pgxpool.Pool) error {
 
 const childVariable = "PGSNOW_TEST_CHILD"
 
+func TestMain(m *testing.M) {
+	if os.Getenv(childVariable) == "" {
+		_ = os.Unsetenv(serverVariable) // the tests say which server they want
+	}
+	os.Exit(pgtest.Main(m))
+}
+
 // TestChild is a user's test. Run as a child, it names its container and waits.
 func TestChild(t *testing.T) {
-	New(t, Config{}).IDs.MustNext()
+	cfg := Config{Image: os.Getenv(childVariable + "_IMAGE"), Template: "child", Role: os.Getenv(childVariable + "_ROLE")}
+	New(t, cfg).IDs.MustNext()
 	if os.Getenv(childVariable) != "" {
-		srv, _ := sharedServer()
+		srv, _ := serverFor(cfg)
 		fmt.Println("container", srv.containerID)
 		_, _ = io.Copy(io.Discard, os.Stdin)
 	}
@@ -112,11 +123,27 @@ func child(t *testing.T, env ...string) *exec.Cmd {
 	return cmd
 }
 
-// The child has no TestMain and no Ryuk, and gets no chance to clean up.
+// noRegistry returns the name of an image that can only be pulled from a local
+// stand-in for a registry, and fails the test if that is tried.
+func noRegistry(t *testing.T) (image string) {
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("an image was pulled: %s", r.URL)
+		http.NotFound(w, r)
+	}))
+	t.Cleanup(registry.Close)
+	return registry.Listener.Addr().String() + "/postgres:none"
+}
+
+// The child has no Ryuk, and gets no chance to clean up. Its config names the
+// image, which outranks the variable.
 func TestTheContainerGoesWithItsProcess(t *testing.T) {
 	t.Parallel()
 	New(t, Config{})
-	cmd := child(t)
+	image, err := pgimage.Resolve(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := child(t, childVariable+"_IMAGE="+image, "PGSNOW_TEST_IMAGE="+noRegistry(t))
 	if _, err := cmd.StdinPipe(); err != nil {
 		t.Fatal(err)
 	}
@@ -162,22 +189,22 @@ func TestTheContainerGoesWithItsProcess(t *testing.T) {
 	}
 }
 
-func TestWithoutAnEngine(t *testing.T) {
+// deadEngine returns a DOCKER_HOST at which nothing listens.
+func deadEngine(t *testing.T) string { return "unix://" + filepath.Join(t.TempDir(), "no.sock") }
+
+func TestAnEngineThatDoesNotAnswerIsNamed(t *testing.T) {
 	t.Parallel()
-	for noSkip, want := range map[string]string{"": "--- SKIP", "1": "--- FAIL"} {
-		// It passes for an engine at first, so that testcontainers looks no further, and then fails.
-		var calls atomic.Int32
-		engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if strings.HasSuffix(r.URL.Path, "/info") && calls.Add(1) > 1 {
-				w.WriteHeader(http.StatusInternalServerError)
+	broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusInternalServerError)
+	}))
+	defer broken.Close()
+	for _, host := range []string{deadEngine(t), "tcp://" + broken.Listener.Addr().String(), "nonsense"} {
+		for noSkip, want := range map[string]string{"": "--- SKIP", "1": "--- FAIL"} {
+			out, _ := child(t, "PGSNOW_TEST_NO_SKIP="+noSkip, "DOCKER_HOST="+host, "PGSNOW_TEST_IMAGE="+noRegistry(t),
+				"HOME="+t.TempDir(), "USERPROFILE="+t.TempDir()).CombinedOutput()
+			if !strings.Contains(string(out), want) || !strings.Contains(string(out), fmt.Sprintf("DOCKER_HOST is %q", host)) {
+				t.Errorf("PGSNOW_TEST_NO_SKIP=%s: want %s and the name of %s, got %q", noSkip, want, host, out)
 			}
-			fmt.Fprint(w, "{}")
-		}))
-		out, _ := child(t, "PGSNOW_TEST_NO_SKIP="+noSkip, "DOCKER_HOST=tcp://"+engine.Listener.Addr().String(),
-			"HOME="+t.TempDir(), "USERPROFILE="+t.TempDir()).CombinedOutput()
-		engine.Close()
-		if !strings.Contains(string(out), want) || !strings.Contains(string(out), "start Docker") {
-			t.Errorf("PGSNOW_TEST_NO_SKIP=%s: want %s and the reason, got %q", noSkip, want, out)
 		}
 	}
 }
@@ -195,29 +222,60 @@ func (r *recorder) Fatalf(format string, args ...any) {
 	runtime.Goexit()
 }
 
-func TestAFailedMigrationFailsTheTest(t *testing.T) {
-	t.Parallel()
-	New(t, Config{})
+// wantFailure checks that New fails the test, and says each of the words.
+func wantFailure(t *testing.T, cfg Config, words ...string) (said string) {
+	t.Helper()
 	r := &recorder{TB: t}
 	var wg sync.WaitGroup
-	wg.Go(func() { New(r, Config{Migrate: execute("SELECT pgsnow.next_id()")}) })
+	wg.Go(func() { New(r, cfg) })
 	wg.Wait()
-	for _, want := range []string{"fatal: pgsnowtest: Config.Migrate", `"pgsnow" does not exist`, "call migrations.Up"} {
+	for _, want := range append(words, "fatal: pgsnowtest: ") {
 		if !strings.Contains(r.said.String(), want) {
 			t.Errorf("%q is missing from %q", want, &r.said)
 		}
 	}
+	return r.said.String()
 }
 
-// BenchmarkNew measures a call after the first, with its clean-up.
+func TestAFailedMigrationFailsTheTest(t *testing.T) {
+	t.Parallel()
+	New(t, Config{})
+	for _, template := range []string{"", "broken", "broken"} {
+		wantFailure(t, Config{Migrate: execute("SELECT pgsnow.next_id()"), Template: template},
+			"Config.Migrate", `"pgsnow" does not exist`, "call migrations.Up")
+	}
+	wantFailure(t, Config{Migrate: execute("GRANT USAGE ON SCHEMA public TO unlisted")}, "Config.Roles")
+}
+
+// BenchmarkNew measures a call after the first, with its clean-up. It uses the
+// server in PGSNOW_BENCH_SERVER_URL, or else a container.
 func BenchmarkNew(b *testing.B) {
-	New(b, Config{})
-	for b.Loop() {
-		s := &scoped{TB: b}
-		New(s, Config{})
-		for _, f := range slices.Backward(s.cleanups) {
-			f()
+	hundredMigrations := func(ctx context.Context, pool *pgxpool.Pool) error {
+		err := migrations.Up(ctx, pool, migrations.Config{Grant: []string{"bench_app"}})
+		for i := 0; i < 100 && err == nil; i++ {
+			_, err = pool.Exec(ctx, fmt.Sprintf("CREATE TABLE t%d (id bigint PRIMARY KEY DEFAULT pgsnow.next_id(), note text)", i))
 		}
+		return err
+	}
+	for _, c := range []struct {
+		name string
+		cfg  Config
+	}{
+		{"zero", Config{}},
+		{"100-tables", Config{Migrate: hundredMigrations, Role: "bench_app"}},
+		{"100-tables-template", Config{Migrate: hundredMigrations, Role: "bench_app", Template: "bench"}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			c.cfg.ServerURL = os.Getenv("PGSNOW_BENCH_SERVER_URL")
+			New(b, c.cfg)
+			for b.Loop() {
+				s := &scoped{TB: b}
+				New(s, c.cfg)
+				for _, f := range slices.Backward(s.cleanups) {
+					f()
+				}
+			}
+		})
 	}
 }
 

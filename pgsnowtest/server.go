@@ -1,104 +1,124 @@
 package pgsnowtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
+	"os"
+	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
-	"github.com/testcontainers/testcontainers-go"
-
-	"github.com/pgsnow/pgsnow/internal/pgimage"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// server is a PostgreSQL container that lasts as long as this process.
+const serverVariable = "PGSNOW_TEST_DATABASE_URL"
+
+// server is a PostgreSQL on which tests get their databases.
 type server struct {
+	address   string   // a connection string, for a user who may create databases
+	templates sync.Map // from templateKey to *template
+
+	// These are set for a container only.
 	containerID string
-	url         *url.URL
-	databases   atomic.Int64 // how many were created
-	lifeline    net.Conn     // never used; the container ends when it closes
+	lifeline    net.Conn // never used; the container ends when it closes
 }
 
-// sharedServer returns the test binary's one server.
-var sharedServer = sync.OnceValues(startServer)
+// serverKey says which server a test wants. At most one field is set.
+type serverKey struct{ address, image string }
 
-func startServer() (*server, error) {
-	ctx := context.Background() // pgimage sets the bound
-	s := new(server)
-	ctr, err := pgimage.Run(ctx,
-		testcontainers.WithCmdArgs("-c", "max_connections=1000", "-c", "full_page_writes=off"),
-		testcontainers.WithHostConfigModifier(func(host *container.HostConfig) { host.AutoRemove = true }),
-		testcontainers.WithAdditionalLifecycleHooks(testcontainers.ContainerLifecycleHooks{
-			PostStarts: []testcontainers.ContainerHook{s.tether},
-		}))
-	if err != nil {
-		return nil, err
+// servers holds, for each key, a function that finds or starts its server once.
+var servers = struct {
+	sync.Mutex
+	byKey map[serverKey]func() (*server, error)
+}{byKey: map[serverKey]func() (*server, error){}}
+
+// serverFor returns the server that tests with this config share.
+func serverFor(cfg Config) (*server, error) {
+	key := serverKey{address: strings.TrimSpace(cmp.Or(cfg.ServerURL, os.Getenv(serverVariable)))}
+	if key.address == "" {
+		key.image = cfg.Image
 	}
-	address, err := ctr.ConnectionString(ctx, "sslmode=disable")
-	if err == nil {
-		s.url, err = url.Parse(address)
+	servers.Lock()
+	get, ok := servers.byKey[key]
+	if !ok {
+		get = sync.OnceValues(func() (*server, error) {
+			if key.address == "" {
+				return startContainer(key.image)
+			}
+			return existingServer(key.address)
+		})
+		servers.byKey[key] = get
 	}
-	if err != nil {
-		return nil, errors.Join(err, s.lifeline.Close())
+	servers.Unlock()
+	return get()
+}
+
+// existingServer checks that a server that the user named answers.
+func existingServer(address string) (*server, error) {
+	s := &server{address: address}
+	if err := s.withConn(func(context.Context, *pgx.Conn) error { return nil }); err != nil {
+		return nil, fmt.Errorf("the one in Config.ServerURL or %s: %w", serverVariable, err)
 	}
 	return s, nil
 }
 
-// watchdog waits for the end of its input and then stops PostgreSQL. It repeats
-// the signal, which the image's entry point ignores while it creates the cluster.
-const watchdog = `read -r _; while kill -s QUIT 1; do sleep 1; done`
-
-// tether ties the container's life to this process's. It holds the input of a
-// watchdog in the container, which the system closes however the process ends.
-func (s *server) tether(ctx context.Context, ctr testcontainers.Container) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// withConn connects for each job, so a test that ends every session harms no later one.
+func (s *server) withConn(job func(context.Context, *pgx.Conn) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	engine, err := testcontainers.NewDockerClientWithOpts(ctx)
+	config, err := parseAddress(s.address)
 	if err != nil {
 		return err
 	}
-	defer engine.Close()
-	s.containerID = ctr.GetContainerID()
-	exec, err := engine.ExecCreate(ctx, s.containerID,
-		client.ExecCreateOptions{Cmd: []string{"sh", "-c", watchdog}, AttachStdin: true, AttachStdout: true})
-	if err != nil {
-		return fmt.Errorf("create the container's watchdog: %w", err)
-	}
-	attached, err := engine.ExecAttach(ctx, exec.ID, client.ExecAttachOptions{})
-	if err != nil {
-		return fmt.Errorf("start the container's watchdog: %w", err)
-	}
-	s.lifeline = attached.Conn
-	return nil
-}
-
-// createDatabase returns the URL of an empty database, and a function that drops it.
-func (s *server) createDatabase() (databaseURL string, drop func() error, err error) {
-	name := fmt.Sprintf("test_%d", s.databases.Add(1))
-	// Copying files is much cheaper than logging every block, while checkpoints need no fsync.
-	if err := s.exec("CREATE DATABASE " + name + " STRATEGY file_copy"); err != nil {
-		return "", nil, err
-	}
-	u := *s.url
-	u.Path = "/" + name
-	return u.String(), func() error { return s.exec("DROP DATABASE IF EXISTS " + name + " WITH (FORCE)") }, nil
-}
-
-// exec connects for each statement, so a test that ends every session harms no later one.
-func (s *server) exec(sql string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	conn, err := pgx.Connect(ctx, s.url.String())
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, sql)
-	return err
+	return job(ctx, conn)
+}
+
+// parseAddress reads a connection string, which may hold a pool's settings too.
+func parseAddress(address string) (*pgx.ConnConfig, error) {
+	config, err := pgxpool.ParseConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	return config.ConnConfig, nil
+}
+
+// connectionString returns the server's address with another database and, unless
+// user is empty, another user. None of the three may need quoting.
+func (s *server) connectionString(database, user, password string) (string, error) {
+	changes := map[string]string{"dbname": database}
+	if user != "" {
+		changes["user"], changes["password"] = user, password
+	}
+	if !strings.HasPrefix(s.address, "postgres://") && !strings.HasPrefix(s.address, "postgresql://") {
+		address := s.address
+		for _, key := range slices.Sorted(maps.Keys(changes)) {
+			address += " " + key + "=" + changes[key] // the last one counts
+		}
+		return address, nil
+	}
+	u, err := url.Parse(s.address)
+	if err != nil {
+		return "", fmt.Errorf("the server's URL: %w", errors.Unwrap(err)) // the outer error quotes the password
+	}
+	u.Path, u.RawPath = "/"+database, ""
+	if user != "" {
+		u.User = url.UserPassword(user, password)
+	}
+	// A parameter would outrank the path and the user.
+	u.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(parameter string) bool {
+		key, _, _ := strings.Cut(parameter, "=")
+		return key == "database" || changes[key] != ""
+	}), "&")
+	return u.String(), nil
 }

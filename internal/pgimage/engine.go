@@ -18,24 +18,29 @@ import (
 )
 
 const (
-	ryukVariable = "TESTCONTAINERS_RYUK_DISABLED"
-	hostVariable = "TESTCONTAINERS_HOST_OVERRIDE"
+	engineVariable = "DOCKER_HOST"
+	ryukVariable   = "TESTCONTAINERS_RYUK_DISABLED"
+	hostVariable   = "TESTCONTAINERS_HOST_OVERRIDE"
 
 	// callTimeout bounds a simple call to the engine.
 	callTimeout = time.Minute
+	// answerTimeout bounds the first call, which shows whether there is an engine at all.
+	answerTimeout = 30 * time.Second
 )
 
 // engine is a connection to the container engine that testcontainers uses.
 type engine struct {
 	client.APIClient
 	info  system.Info
-	local bool // its 127.0.0.1 is ours
+	local bool   // its 127.0.0.1 is ours
+	named string // the image that the user asked for, if any
 }
 
 // ryukChoice mirrors testcontainers, which reads its settings once in a process.
 var ryukChoice sync.Once
 
-func connect(ctx context.Context) (e *engine, err error) {
+// connect finds the engine. The image, if it is not empty, takes the place of PGSNOW_TEST_IMAGE.
+func connect(ctx context.Context, image string) (e *engine, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -45,7 +50,11 @@ func connect(ctx context.Context) (e *engine, err error) {
 			e, err = nil, fmt.Errorf("%w: %v", ErrNoEngine, cause)
 		}
 	}()
-	ryukChoice.Do(func() { chooseRyuk(ctx) })
+	if err := checkNamedEngine(ctx); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	image = cmp.Or(image, os.Getenv(imageVariable))
+	ryukChoice.Do(func() { chooseRyuk(ctx, image) })
 
 	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -58,7 +67,7 @@ func connect(ctx context.Context) (e *engine, err error) {
 		_ = docker.Close()
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrNoEngine, err))
 	}
-	e = &engine{APIClient: docker.Client, info: answer.Info}
+	e = &engine{APIClient: docker.Client, info: answer.Info, named: image}
 	if host, set := os.LookupEnv(hostVariable); set {
 		e.local = isLoopback(host)
 	} else if e.local = e.sharesLoopback(); e.local {
@@ -68,9 +77,29 @@ func connect(ctx context.Context) (e *engine, err error) {
 	return e, err
 }
 
+// checkNamedEngine fails if DOCKER_HOST is set and does not answer. Left alone, testcontainers
+// would move on to the local socket without a word, and pull images into that engine.
+func checkNamedEngine(ctx context.Context) error {
+	host := os.Getenv(engineVariable)
+	if host == "" {
+		return nil
+	}
+	docker, err := client.New(client.FromEnv)
+	if err == nil {
+		defer docker.Close()
+		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+		defer cancel()
+		_, err = docker.Info(ctx, client.InfoOptions{})
+	}
+	if err == nil || testcontainers.ReadConfig().Config.TestcontainersHost != "" { // tc.host outranks DOCKER_HOST
+		return nil
+	}
+	return fmt.Errorf("%w: %s is %q, which does not answer: %w", ErrNoEngine, engineVariable, host, err)
+}
+
 // chooseRyuk turns Ryuk off where starting it would be the only reason to need a registry: the
 // engine lacks its image, and PostgreSQL's image is there or can be built. The user's choice stands.
-func chooseRyuk(ctx context.Context) {
+func chooseRyuk(ctx context.Context, image string) {
 	if _, set := os.LookupEnv(ryukVariable); set {
 		return
 	}
@@ -86,7 +115,7 @@ func chooseRyuk(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	e := &engine{APIClient: docker, info: answer.Info}
+	e := &engine{APIClient: docker, info: answer.Info, named: image}
 	ryuk := testcontainers.ReaperDefaultImage //nolint:staticcheck // the only public name of the image
 	if e.has(ctx, ryuk) || e.mustPull(ctx) {
 		return
@@ -98,8 +127,8 @@ func chooseRyuk(ctx context.Context) {
 }
 
 func (e *engine) mustPull(ctx context.Context) bool {
-	if image := os.Getenv(imageVariable); image != "" {
-		return !e.has(ctx, image)
+	if e.named != "" {
+		return !e.has(ctx, e.named)
 	}
 	return !e.canBuild(ctx) && !e.has(ctx, officialImage)
 }

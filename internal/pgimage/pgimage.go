@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // the driver of Snapshot and Restore
@@ -45,7 +44,7 @@ var errCannotBuild = errors.New("cannot build an image from the installed Postgr
 func Resolve(ctx context.Context) (image string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	e, err := connect(ctx)
+	e, err := connect(ctx, "")
 	if err != nil {
 		return "", err
 	}
@@ -54,8 +53,8 @@ func Resolve(ctx context.Context) (image string, err error) {
 }
 
 func (e *engine) resolve(ctx context.Context) (string, error) {
-	if image := os.Getenv(imageVariable); image != "" {
-		return image, nil
+	if e.named != "" {
+		return e.named, nil
 	}
 	image, err := e.build(ctx)
 	if errors.Is(err, errCannotBuild) && ctx.Err() == nil {
@@ -74,9 +73,14 @@ func (e *engine) resolve(ctx context.Context) (string, error) {
 // "test" and fsync is off. Ports are published on 127.0.0.1 only, except by an engine on another
 // machine, where that would put them out of reach.
 func Run(ctx context.Context, opts ...testcontainers.ContainerCustomizer) (*postgres.PostgresContainer, error) {
+	return RunImage(ctx, "", opts...)
+}
+
+// RunImage is Run on the named image, or on Resolve's if the name is empty.
+func RunImage(ctx context.Context, name string, opts ...testcontainers.ContainerCustomizer) (*postgres.PostgresContainer, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	e, err := connect(ctx)
+	e, err := connect(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 
 func needEngine(t *testing.T) *engine {
 	t.Helper()
-	e, err := connect(t.Context())
+	e, err := connect(t.Context(), "")
 	if errors.Is(err, ErrNoEngine) {
 		pgtest.Missing(t, err.Error())
 	}
