@@ -34,11 +34,12 @@ type Of[T Entity] struct {
 
 	// ID is the plain ID, which is never masked.
 	//
-	// Its tag is for GORM, which takes any slice of structs for models and makes
-	// conditions of their fields. Without an exported field,
-	// db.Where(c).Delete(&User{}, keys) would drop the keys and delete every row
-	// that matches c. With the tag that call fails, and its error names the cure.
-	ID ID `gorm:"column:give a slice of keys to Where with id IN"`
+	// GORM takes any slice of structs for models, and makes conditions of their
+	// fields. Without an exported field, db.Where(c).Delete(&User{}, keys) would
+	// drop the keys and delete every row that matches c. With the first tag that
+	// call fails, and its error names the cure. The other tags keep gin from
+	// setting this field directly, by a parameter named "ID".
+	ID ID `gorm:"column:give a slice of keys to Where with id IN" form:"-" uri:"-" header:"-"`
 }
 
 // ParseOf reads a key in T's form, as [Form.Parse] does.
