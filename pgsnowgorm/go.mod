@@ -1,0 +1,30 @@
+module github.com/pgsnow/pgsnow/pgsnowgorm
+
+go 1.26.0
+
+// Only this checkout follows the replacement. Users get the version that is required
+// below, so that must be a real commit or tag of the root module.
+replace github.com/pgsnow/pgsnow => ../
+
+require (
+	github.com/jackc/pgx/v5 v5.13.0
+	github.com/pgsnow/pgsnow v0.0.0-20261225163658-97bfe1ea4064
+	gorm.io/driver/postgres v1.5.11
+	gorm.io/gorm v1.25.12
+)
+
+require (
+	github.com/jackc/pgerrcode v0.0.0-20250907135507-afb5586c32a6 // indirect
+	github.com/jackc/pgpassfile v1.0.0 // indirect
+	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
+	github.com/jackc/puddle/v2 v2.2.3 // indirect
+	github.com/jinzhu/inflection v1.0.0 // indirect
+	github.com/jinzhu/now v1.1.5 // indirect
+	github.com/mfridman/interpolate v0.2.0 // indirect
+	github.com/pressly/goose/v3 v3.30.2 // indirect
+	github.com/xi2/xz v0.0.0-20171230120015-48954b6210f8 // indirect
+	go.uber.org/multierr v1.11.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+)
