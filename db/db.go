@@ -37,6 +37,11 @@ var (
 	ErrReadOnly = pg.ErrReadOnly
 	// ErrPermission reports that the role lacks a right, or that its login was refused.
 	ErrPermission = pg.ErrPermission
+	// ErrRetired reports that a cut-over has moved the ID space to another database.
+	ErrRetired = pg.ErrRetired
+	// ErrUnsupportedServer reports a server on which IDs could repeat: YugabyteDB,
+	// CockroachDB, or one whose counter for next_id() caches values.
+	ErrUnsupportedServer = pg.ErrUnsupportedServer
 	// ErrBusy reports that an operator's action gave up waiting for a lock. It
 	// changed nothing, and can be tried again.
 	ErrBusy = errors.New("the ID space is busy")

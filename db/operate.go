@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -14,7 +15,8 @@ import (
 // Fence stops any further grant of the next horizon plus skew allowance, and
 // returns where the fence now stands. Call it when the tables may have
 // forgotten leases in a way that pgsnow cannot see, such as rows put back by
-// hand. It is always safe, and needs the schema's owner.
+// hand. It also moves next_id() ahead by the skew allowance. It is always safe,
+// and needs the schema's owner. To move to another database, use [Cutover].
 func Fence(ctx context.Context, pool *pgxpool.Pool, schema string) (time.Time, error) {
 	ms, err := operate(ctx, pool, schema, "SELECT (extract(epoch FROM {{schema}}.fence()) * 1000)::bigint")
 	if err != nil {
@@ -42,7 +44,7 @@ func ResetFence(ctx context.Context, pool *pgxpool.Pool, schema string) (int, er
 // that have called next_id(), and otherwise returns [ErrBusy].
 func SetWorkerRange(ctx context.Context, pool *pgxpool.Pool, schema string, r WorkerRange) error {
 	_, err := operate(ctx, pool, schema, "SELECT 0 FROM {{schema}}.set_worker_range($1, $2)", r.First, r.Last)
-	if state := pg.State(err); state == "22023" || state == "22003" {
+	if state := pg.State(err); state == pgerrcode.InvalidParameterValue || state == pgerrcode.NumericValueOutOfRange {
 		return fmt.Errorf("%w: %w", ErrInvalidConfig, err)
 	}
 	return err
@@ -61,11 +63,16 @@ func operate(ctx context.Context, pool *pgxpool.Pool, schema, sql string, args .
 	err = pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, sql, append([]any{pgx.QueryExecModeExec}, args...)...).Scan(&result)
 	})
-	if pg.State(err) == "55P03" {
-		return 0, fmt.Errorf("%w, so nothing was changed: a long transaction uses next_id() or the tables; try again when it has ended (%w)", ErrBusy, err)
-	}
 	if err != nil {
-		return 0, pg.Explain(err, schema)
+		return 0, explainBusy(err, schema)
 	}
 	return result, nil
+}
+
+// explainBusy is pg.Explain for an operator's action, which may give up on a lock.
+func explainBusy(err error, schema string) error {
+	if pg.State(err) == pgerrcode.LockNotAvailable {
+		return fmt.Errorf("%w: a long transaction uses next_id() or the tables, so this step changed nothing; try again when it has ended (%w)", ErrBusy, err)
+	}
+	return pg.Explain(err, schema)
 }

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -28,6 +29,10 @@ type Space struct {
 	Skew        time.Duration // how far apart clocks may be at a failover
 	Fence       time.Time     // nothing up to it is granted; zero if never set
 	Now         time.Time     // the database's clock
+
+	QuickWorkers bool   // every fourth worker bridges restarts, from version 2 on
+	Retired      bool   // a cut-over has moved the space away, and this database grants nothing
+	Successor    string // where to, as host:port/database, if it is retired
 }
 
 // Querier is a pgx pool, connection or transaction. Its first argument may be a
@@ -47,17 +52,19 @@ func ReadSpace(ctx context.Context, q Querier, schema string) (Space, error) {
 	if err != nil {
 		return Space{}, err
 	}
+	query = strings.Replace(query, "{{version}}", pg.VersionSQL(schema), 1)
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	s := Space{Layout: snowflake.Layout{TickMillis: 1}}
 	var oldestLibrary, horizon, skew, fence, now int64
-	err = q.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&s.Identity, &oldestLibrary, &s.Version,
+	var recorded int
+	var hasWorkers bool
+	err = q.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&s.Identity, &oldestLibrary, &s.Version, &recorded,
 		&s.Layout.EpochMillis, &s.Layout.TimeBits, &s.Layout.WorkerBits, &s.Layout.SequenceBits, &s.Layout.DatacenterBits,
-		&horizon, &skew, &s.WorkerRange.First, &s.WorkerRange.Last, &fence, &now)
+		&horizon, &skew, &s.WorkerRange.First, &s.WorkerRange.Last, &fence, &now, &s.QuickWorkers, &s.Retired, &hasWorkers)
 	switch {
 	case errors.Is(err, sql.ErrNoRows): // which pgx's own wraps
-		return Space{}, fmt.Errorf("%w as %q: its tables are empty; let the restore finish, or after one without rows run SELECT %s.initialize()",
-			ErrNotInstalled, schema, pg.Ident(schema))
+		return Space{}, emptied(schema, "space", "initialize()")
 	case err != nil:
 		return Space{}, pg.Explain(err, schema)
 	case oldestLibrary > pg.LibraryVersion:
@@ -66,6 +73,19 @@ func ReadSpace(ctx context.Context, q Querier, schema string) (Space, error) {
 	case s.Version < pg.OldestSchema:
 		return Space{}, fmt.Errorf("%w: schema %q is at version %d and %d is needed; call migrations.Up or run 'pgsnow migrate'",
 			ErrSchemaTooOld, schema, s.Version, pg.OldestSchema)
+	case !hasWorkers && s.Version == 1: // whose initialize() looks only at the table space
+		return Space{}, emptied(schema, "worker", fmt.Sprintf("set_worker_range(%d, %d)", s.WorkerRange.First, s.WorkerRange.Last))
+	case !hasWorkers:
+		return Space{}, emptied(schema, "worker", "initialize()")
+	}
+	if s.Version == pg.LibraryVersion {
+		s.Version = max(s.Version, recorded)
+	}
+	if s.Retired {
+		query := "SELECT coalesce(successor_name, '') FROM " + pg.Ident(schema) + ".cutover_state()"
+		if err := q.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&s.Successor); err != nil {
+			return Space{}, pg.Explain(err, schema)
+		}
 	}
 	s.Horizon, s.Skew = time.Duration(horizon)*time.Millisecond, time.Duration(skew)*time.Millisecond
 	s.Now = time.UnixMilli(now).UTC()
@@ -73,4 +93,9 @@ func ReadSpace(ctx context.Context, q Querier, schema string) (Space, error) {
 		s.Fence = time.UnixMilli(fence).UTC()
 	}
 	return s, nil
+}
+
+// emptied returns the error for a table that has lost its rows, and names the call that repairs it.
+func emptied(schema, table, repair string) error {
+	return pg.Emptied(fmt.Errorf("the table %[1]s.%[2]s is empty: let any restore finish; else, as its owner, run SELECT %[1]s.%[3]s", pg.Ident(schema), table, repair))
 }

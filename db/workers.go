@@ -45,6 +45,7 @@ type Worker struct {
 	Holder        string    // the provider's name, if held
 	HeldSince     time.Time // zero unless held
 	ReservedUntil time.Time // the last millisecond granted: where a lease ends unless it is renewed
+	Bridging      bool      // held only to cover a gap in its holder's other leases, as after a restart
 }
 
 // ReadWorkers lists the workers that can be leased, in ascending order. It
@@ -62,7 +63,7 @@ func ReadWorkers(ctx context.Context, pool *pgxpool.Pool, schema string) ([]Work
 	rows, _ := pool.Query(ctx, sql, pgx.QueryExecModeExec) // CollectRows reports the error
 	workers, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (w Worker, err error) {
 		var since, until int64
-		err = row.Scan(&w.Number, &w.Held, &w.Holder, &since, &until)
+		err = row.Scan(&w.Number, &w.Held, &w.Holder, &since, &until, &w.Bridging)
 		w.ReservedUntil = time.UnixMilli(until).UTC()
 		if w.Held {
 			w.HeldSince = time.UnixMilli(since).UTC()

@@ -3,6 +3,7 @@ package migrations
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +42,18 @@ type Config struct {
 	// Grant names existing roles that may mint, in Go and in SQL. The role that
 	// installs always may.
 	Grant []string
+	// GrantReading names existing roles that may decode IDs in SQL and see the
+	// state of the space, but not mint.
+	GrantReading []string
+	// Revoke names roles that may not mint any more. They can still decode IDs.
+	Revoke []string
+	// NoQuickWorkers declines quick workers, which keep the times of IDs true after a
+	// restart. Without them every worker rides out an outage, which suits a range that is
+	// over three quarters full. Only an installation, or an upgrade from version 1, reads it.
+	NoQuickWorkers bool
+	// WaitForDatabase has Up and Upgrade keep trying, until their context ends, while the
+	// database is down, starting, read-only or not yet created.
+	WaitForDatabase bool
 }
 
 func (c Config) schema() string { return cmp.Or(c.Schema, db.DefaultSchema) }
@@ -78,9 +91,12 @@ func (c Config) validate() error {
 	if err := checkDuration("skew", c.Skew, time.Millisecond); err != nil {
 		return err
 	}
-	for _, role := range c.Grant {
+	for _, role := range slices.Concat(c.Grant, c.GrantReading, c.Revoke) {
 		if err := pg.CheckName(role); err != nil {
 			return fmt.Errorf("%w: role: %w", db.ErrInvalidConfig, err)
+		}
+		if slices.Contains(c.Grant, role) && slices.Contains(c.Revoke, role) {
+			return fmt.Errorf("%w: minting is both granted to role %q and revoked from it", db.ErrInvalidConfig, role)
 		}
 	}
 	return nil
@@ -101,6 +117,11 @@ func (c Config) forInstall() (Config, error) {
 	}
 	_, err := c.Layout.MinID(time.Now())
 	return c, err
+}
+
+// forUpgrade returns what the pending migrations of an installed space are rendered with.
+func (c Config) forUpgrade(s db.Space) Config {
+	return Config{Schema: c.Schema, Layout: s.Layout, WorkerRange: s.WorkerRange, Horizon: s.Horizon, Skew: s.Skew, NoQuickWorkers: c.NoQuickWorkers}
 }
 
 // compare names the given settings that differ from the installed ones.

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -33,10 +34,18 @@ var (
 	ErrInUse = errors.New("the ID space is still in use")
 )
 
-const statementTimeout = 75 * time.Second // the SQL waits 60 s for other installers
+const (
+	statementTimeout = 75 * time.Second // the SQL waits 60 s for other installers
+	stateInUse       = "PS001"          // the SQLSTATE of a refused removal
+)
 
-// Up installs or upgrades the space. On a current or newer schema it writes
-// nothing and needs only the minting role, so every replica can call it at start.
+// Up installs the space, or upgrades it where that is safe to do unattended. On a
+// current or newer schema it writes nothing and needs only the minting role, so
+// every replica can call it at start.
+//
+// An older schema that still serves this library stays as it is where the role may
+// not upgrade it, where its tables are locked, or where they are published for
+// logical replication, whose subscribers must go first. [Upgrade] insists.
 //
 // Besides [ErrSettingsDiffer] it returns the errors of package db, and
 // snowflake.ErrInvalidLayout or snowflake.ErrTimeRange for a layout that cannot
@@ -47,49 +56,14 @@ func Up(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
 
 // UpDB is [Up] for a database/sql handle, which it leaves open.
 func UpDB(ctx context.Context, handle *sql.DB, cfg Config) error {
-	if err := errors.Join(checkHandle(handle), cfg.validate()); err != nil {
-		return err
-	}
-	applied, err := set(cfg).Version(ctx, handle)
-	if err != nil {
-		return err
-	}
-	if applied < pg.LibraryVersion {
-		settings, err := settingsFor(ctx, handle, cfg, applied)
-		if err != nil {
-			return err
-		}
-		if err := set(settings).Up(ctx, handle); err != nil {
-			return explain(err)
-		}
-	}
-	// Also after installing: another replica may have been first, with other settings.
-	space, err := db.ReadSpace(ctx, querier{handle}, cfg.Schema)
-	if err != nil {
-		return err
-	}
-	if err := cfg.compare(space); err != nil {
-		return err
-	}
-	for _, role := range cfg.Grant {
-		if err := call(ctx, handle, cfg, "grant_minting("+pg.Literal(role)+")"); err != nil {
-			return explain(err)
-		}
-	}
-	return nil
+	return installer{handle: handle, cfg: cfg}.run(ctx)
 }
 
-// settingsFor returns what the pending migrations are rendered with: the given
-// settings for a new space, the stored ones for an upgrade.
-func settingsFor(ctx context.Context, handle *sql.DB, cfg Config, applied int64) (Config, error) {
-	if applied == 0 {
-		return cfg.forInstall()
-	}
-	s, err := db.ReadSpace(ctx, querier{handle}, cfg.Schema)
-	if err != nil {
-		return Config{}, err
-	}
-	return Config{Schema: cfg.Schema, Layout: s.Layout, WorkerRange: s.WorkerRange, Horizon: s.Horizon, Skew: s.Skew}, cfg.compare(s)
+// Upgrade is [Up] that leaves the schema at this library's version or fails with the
+// reason, such as [db.ErrPermission] or [db.ErrBusy]. Providers may be running.
+// Where the tables are published, upgrade the subscribers first.
+func Upgrade(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
+	return withDB(pool, func(handle *sql.DB) error { return installer{handle: handle, cfg: cfg, insist: true}.run(ctx) })
 }
 
 // Down removes the space; of cfg it reads only Schema. It returns [ErrInUse],
@@ -112,9 +86,11 @@ func DownDB(ctx context.Context, handle *sql.DB, cfg Config) error {
 	if applied == 0 {
 		return set(cfg).Down(ctx, handle)
 	}
-	if cfg, err = settingsFor(ctx, handle, cfg, applied); err != nil {
+	space, err := db.ReadSpace(ctx, querier{handle}, cfg.Schema)
+	if err != nil {
 		return err
 	}
+	cfg = cfg.forUpgrade(space)
 	// A fence that is due must commit even though the removal then fails.
 	if err := call(ctx, handle, cfg, "lock_space()"); err != nil {
 		return err
@@ -125,21 +101,55 @@ func DownDB(ctx context.Context, handle *sql.DB, cfg Config) error {
 // Step returns [UpDB] and [DownDB] as one step, numbered version, of the
 // application's own goose migrations; pass it to goose.WithGoMigrations. It needs
 // a connection besides the one that goose holds. After an upgrade of pgsnow that
-// brings new migrations, add another step.
+// brings new migrations, add an [UpgradeStep].
 func Step(version int64, cfg Config) *goose.Migration {
 	return goose.NewGoMigration(version,
-		&goose.GoFunc{RunDB: func(ctx context.Context, handle *sql.DB) error { return UpDB(ctx, handle, cfg) }},
-		&goose.GoFunc{RunDB: func(ctx context.Context, handle *sql.DB) error { return DownDB(ctx, handle, cfg) }})
+		besideGoose(func(ctx context.Context, handle *sql.DB) error { return UpDB(ctx, handle, cfg) }),
+		besideGoose(func(ctx context.Context, handle *sql.DB) error { return DownDB(ctx, handle, cfg) }))
+}
+
+// UpgradeStep returns [Upgrade] as a step that follows an earlier [Step] or an
+// exported installation. Its Down removes nothing: the upgraded schema still
+// serves the library that came before.
+func UpgradeStep(version int64, cfg Config) *goose.Migration {
+	return goose.NewGoMigration(version, besideGoose(func(ctx context.Context, handle *sql.DB) error {
+		return installer{handle: handle, cfg: cfg, insist: true}.run(ctx)
+	}), nil)
+}
+
+// besideGoose runs f on the handle of which goose holds one connection.
+func besideGoose(f func(context.Context, *sql.DB) error) *goose.GoFunc {
+	return &goose.GoFunc{RunDB: func(ctx context.Context, handle *sql.DB) error {
+		if stats := handle.Stats(); stats.MaxOpenConnections == 1 && stats.InUse == 1 {
+			return fmt.Errorf("%w: the database handle has one connection, and goose holds it; call SetMaxOpenConns with 2 or more", db.ErrInvalidConfig)
+		}
+		return f(ctx, handle)
+	}}
 }
 
 // Script returns the installation and the removal as plain SQL, for a migration
-// tool that runs each in one transaction. A later [Up] applies nothing twice.
-// For a goose file, see sqlgen.Install.
+// tool. Each is one statement. A later [Up] applies nothing twice. For a goose
+// file, see sqlgen.Install.
 func Script(cfg Config) (up, down string, err error) {
 	if cfg, err = cfg.forInstall(); err != nil {
 		return "", "", err
 	}
 	return set(cfg).Script()
+}
+
+// UpgradeScript returns the upgrade from schema version from as one statement of
+// plain SQL. It has no Down. It fails, changing nothing, unless the layout, the
+// horizon and the skew allowance of cfg, or their defaults, are the installed ones.
+// It applies nothing twice, so a schema that [Up] has upgraded meanwhile is fine.
+func UpgradeScript(cfg Config, from int) (up string, err error) {
+	if from < 1 || from >= pg.LibraryVersion {
+		return "", fmt.Errorf("%w: there is no upgrade from version %d: the first is 1 and the current one %d", db.ErrInvalidConfig, from, pg.LibraryVersion)
+	}
+	cfg = cfg.withDefaults()
+	if err := cfg.validate(); err != nil {
+		return "", err
+	}
+	return set(cfg).UpgradeScript(int64(from))
 }
 
 func withDB(pool *pgxpool.Pool, f func(*sql.DB) error) error {
@@ -169,17 +179,20 @@ func call(ctx context.Context, handle *sql.DB, cfg Config, function string) erro
 // explain names the causes that the migrations' own SQL reports.
 func explain(err error) error {
 	switch pg.State(err) {
-	case "PS001":
+	case stateInUse:
 		return fmt.Errorf("%w: %w", ErrInUse, err)
-	case "2BP01":
+	case pgerrcode.DependentObjectsStillExist:
 		return fmt.Errorf("%w: drop the defaults, indexes and views that use its functions first: %w%s", ErrInUse, err, pg.Detail(err))
-	case "22008":
+	case pgerrcode.DatetimeFieldOverflow:
 		return fmt.Errorf("%w, by the database's clock: %w", snowflake.ErrTimeRange, err)
-	case "42704":
-		return fmt.Errorf("%w: create the role before granting to it: %w", db.ErrInvalidConfig, err)
-	case "42P07", "42710", "42723":
-		return fmt.Errorf("%w: the schema already holds an object with one of pgsnow's names. If it is pgsnow's, restored without its rows, "+
-			"call its SQL function initialize(); else use another schema: %w", db.ErrInvalidConfig, err)
+	case pgerrcode.UndefinedObject:
+		return fmt.Errorf("%w: create the role first: %w", db.ErrInvalidConfig, err)
+	case pgerrcode.DuplicateTable, pgerrcode.DuplicateObject, pgerrcode.DuplicateFunction, pgerrcode.AmbiguousFunction:
+		return fmt.Errorf("%w: the schema already holds an object with one of pgsnow's names; rename it, or use another schema: %w", db.ErrInvalidConfig, err)
+	case pgerrcode.InvalidGrantOperation:
+		return fmt.Errorf("%w: minting was not revoked: %w", db.ErrInvalidConfig, err)
+	case pgerrcode.LockNotAvailable, pgerrcode.DeadlockDetected:
+		return fmt.Errorf("%w, so nothing was changed: pg_dump or another long transaction uses its tables; try again when that has ended (%w)", db.ErrBusy, err)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/internal/migrate"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // A released migration is never edited, and neither is what it is given here.
@@ -30,7 +31,10 @@ func set(c Config) migrate.Set[constants] {
 	if err != nil {
 		panic(err) // the path is valid
 	}
-	return migrate.Set[constants]{Schema: c.schema(), VersionTable: "pgsnow_version", Files: root, Data: constants{c.withDefaults()}}
+	return migrate.Set[constants]{
+		Schema: c.schema(), VersionTable: "pgsnow_version", Files: root, Data: constants{c.withDefaults()},
+		VersionSQL: pg.VersionSQL(c.schema()),
+	}
 }
 
 func (constants) Mask(bits int) int64 { return 1<<bits - 1 }
@@ -47,6 +51,9 @@ func (c constants) CounterEpoch() int64 {
 	}
 	return c.Layout.EpochMillis
 }
+
+// QuickMillis is the horizon of a quick worker.
+func (constants) QuickMillis() int64 { return 1000 }
 
 // LongestWait is how many milliseconds next_id() waits for the clock at most.
 func (c constants) LongestWait() int64 { return min(c.Skew, 2*time.Second).Milliseconds() }

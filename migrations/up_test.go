@@ -27,7 +27,7 @@ func TestDefaults(t *testing.T) {
 	pool := installed(t, migrations.Config{})
 	s, err := db.ReadSpace(t.Context(), pool, "")
 	must.OK(t, err)
-	want := db.Space{Identity: s.Identity, Now: s.Now, Version: 1, Layout: snowflake.DefaultLayout(),
+	want := db.Space{Identity: s.Identity, Now: s.Now, Version: 2, QuickWorkers: true, Layout: snowflake.DefaultLayout(),
 		WorkerRange: db.WorkerRange{First: 32, Last: 1023}, Horizon: 30 * time.Second, Skew: 2 * time.Second}
 	if s != want {
 		t.Errorf("installed %+v, want %+v", s, want)
@@ -67,7 +67,7 @@ func TestTwentyReplicasAtOnce(t *testing.T) {
 			}
 			close(start)
 			must.OK(t, replicas.Wait())
-			if got := pgtest.Value[string](t, admin, "SELECT array_agg(version_id ORDER BY id)::text FROM pgsnow.pgsnow_version"); got != "{0,1}" {
+			if got := pgtest.Value[string](t, admin, "SELECT array_agg(version_id ORDER BY id)::text FROM pgsnow.pgsnow_version"); got != "{0,1,2}" {
 				t.Errorf("versions %s, want each once", got)
 			}
 			if n := pgtest.Value[int](t, admin, `SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'
@@ -197,13 +197,13 @@ func TestSchemaNamesStayText(t *testing.T) {
 func TestNewerSchema(t *testing.T) {
 	t.Parallel()
 	pool := installed(t, migrations.Config{})
-	pgtest.Exec(t, pool, `INSERT INTO pgsnow.pgsnow_version (version_id, is_applied) VALUES (2, true), (3, true);
+	pgtest.Exec(t, pool, `INSERT INTO pgsnow.pgsnow_version (version_id, is_applied) VALUES (3, true);
 		ALTER TABLE pgsnow.space ADD COLUMN later text; ALTER TABLE pgsnow.worker ADD COLUMN later text`)
 	must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{}))
 	mintOne(t, pool, "")
 	wantError(t, migrations.Down(t.Context(), pool, migrations.Config{}), db.ErrLibraryTooOld, "version 3")
 
-	pgtest.Exec(t, pool, "UPDATE pgsnow.space SET oldest_library = 2")
+	pgtest.Exec(t, pool, "UPDATE pgsnow.space SET oldest_library = 3")
 	wantError(t, migrations.Up(t.Context(), pool, migrations.Config{}), db.ErrLibraryTooOld, "upgrade pgsnow")
 }
 

@@ -66,12 +66,19 @@ BEGIN
 END $pgsnow$;
 {{end}}
 
+{{define "expectInstalled"}}
+DO $pgsnow$
+BEGIN
+  IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = {{schemaText}} AND tablename = {{literal .}}) THEN
+    RAISE 'pgsnow is not installed in schema %', quote_ident({{schemaText}})
+      USING HINT = 'This migration upgrades it. Run the one that installs it first.';
+  END IF;
+END $pgsnow$;
+{{end}}
+
 {{define "tidy"}}
 DO $pgsnow$
 BEGIN
-  IF EXISTS (SELECT FROM {{schema}}.{{ident .}} WHERE version_id > 0) THEN
-    RETURN;
-  END IF;
   DROP TABLE {{schema}}.{{ident .}};
   IF EXISTS (SELECT FROM pg_namespace
               WHERE nspname = {{schemaText}} AND obj_description(oid, 'pg_namespace') = 'Created and managed by pgsnow.') THEN

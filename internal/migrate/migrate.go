@@ -12,7 +12,13 @@
 // search_path set to pg_catalog. In a template, {{schema}} is the quoted
 // schema name, {{schemaText}} the name as a string constant, and {{ident X}}
 // and {{literal X}} quote other values. Dollar-quote tags must start with
-// "$pgsnow". Files one folder down can be included by their base name.
+// "$pgsnow". Files one folder down can be included by their base name, and
+// may define these templates, which are no part of any migration:
+//
+//	afterInstall         runs in the transaction of the first migration
+//	beforeScript         opens exported SQL
+//	beforeUpgradeScript  follows it in an exported upgrade
+//	afterScript          ends exported SQL
 package migrate
 
 import (
@@ -23,6 +29,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/pressly/goose/v3"
 
 	"github.com/pgsnow/pgsnow/internal/pg"
@@ -33,8 +40,8 @@ const (
 	applyTimeout = 2 * time.Minute
 )
 
-// errOvertaken says that another replica has just run the same migration.
-var errOvertaken = errors.New("another process ran the migration first")
+// ErrOvertaken says that another replica has just run the same migration.
+var ErrOvertaken = errors.New("another process ran the migration first")
 
 // Set is the migrations of one schema. T is the templates' data.
 type Set[T any] struct {
@@ -42,6 +49,9 @@ type Set[T any] struct {
 	VersionTable string // in Schema
 	Files        fs.FS  // the migrations, at its root
 	Data         T
+	// VersionSQL, if given, is an expression that tells the version from the catalog.
+	// It overrules the version table, except on versions beyond the last migration.
+	VersionSQL string
 }
 
 // Version returns the last migration applied, or 0. It writes nothing.
@@ -64,57 +74,31 @@ func (s Set[T]) Version(ctx context.Context, db *sql.DB) (int64, error) {
 // schema, it writes nothing and only reads the version table. For a pgx pool,
 // pass stdlib.OpenDBFromPool(pool).
 func (s Set[T]) Up(ctx context.Context, db *sql.DB) error {
-	steps, err := s.render()
-	if err != nil {
-		return err
-	}
-	version, err := s.Version(ctx, db)
-	if err != nil || version >= steps[len(steps)-1].version {
-		return err
-	}
-	return s.apply(ctx, db, steps, func(ctx context.Context, p *goose.Provider) error {
-		_, err := p.Up(ctx)
-		return err
-	})
-}
-
-// Down reverts every migration. It then drops the version table, and the
-// schema too if Up created it and nothing else is in it.
-func (s Set[T]) Down(ctx context.Context, db *sql.DB) error {
-	steps, err := s.render()
-	if err != nil {
-		return err
-	}
-	version, err := s.Version(ctx, db)
-	if err != nil {
-		return err
-	}
-	// At version 0 there may still be the version table of a failed installation.
-	if exists, err := s.store(db).TableExists(ctx, db); err != nil || !exists {
-		return pg.ExplainServer(err)
-	}
-	if known := steps[len(steps)-1].version; version > known {
-		return fmt.Errorf("%w: schema %q is at version %d and this library knows %d; remove it with the newer library",
-			pg.ErrLibraryTooOld, s.Schema, version, known)
-	}
-	return s.apply(ctx, db, steps, func(ctx context.Context, p *goose.Provider) error {
-		if _, err := p.DownTo(ctx, 0); err != nil {
+	for {
+		version, err := s.Version(ctx, db)
+		if err != nil || version >= s.latest() {
 			return err
 		}
-		_, err := db.ExecContext(ctx, s.frame("begin")+s.frame("tidy"))
-		return err
-	})
+		if err := s.UpFrom(ctx, db, version); !errors.Is(err, ErrOvertaken) {
+			return err
+		}
+	}
 }
 
-// apply runs do on a goose provider until no other replica gets in its way.
-func (s Set[T]) apply(ctx context.Context, db *sql.DB, steps []step, do func(context.Context, *goose.Provider) error) error {
+// UpFrom applies the migrations after version, each in a transaction of its own.
+// It returns [ErrOvertaken] once it finds the schema at another version than it
+// expects, since the set's data may then be another replica's to decide.
+func (s Set[T]) UpFrom(ctx context.Context, db *sql.DB, version int64) error {
+	r, err := s.render()
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
 	defer cancel()
 	store := s.store(db)
 	var migrations []*goose.Migration
-	for _, st := range steps {
-		migrations = append(migrations, goose.NewGoMigration(st.version,
-			store.guarded(st.version-1, st.up), store.guarded(st.version, st.down)))
+	for _, st := range r.steps {
+		migrations = append(migrations, goose.NewGoMigration(st.Version, &goose.GoFunc{RunTx: store.guarded(st.Version-1, r.up(st))}, nil))
 	}
 	// The provider is not closed: that would close the caller's handle.
 	provider, err := goose.NewProvider(goose.DialectCustom, db, nil,
@@ -122,18 +106,82 @@ func (s Set[T]) apply(ctx context.Context, db *sql.DB, steps []step, do func(con
 	if err != nil {
 		return err
 	}
-	for {
-		err := do(ctx, provider)
-		if errors.Is(err, errOvertaken) {
-			continue
-		}
+	for _, st := range r.steps[version:] {
+		_, err := provider.ApplyVersion(ctx, st.Version, true)
 		if partial, ok := errors.AsType[*goose.PartialError](err); ok {
 			err = partial.Err
 		}
-		if pg.State(err) == "42501" {
-			return fmt.Errorf("%w: changing schema %q needs its owner, and creating it needs CREATE on the database (%w)",
-				pg.ErrPermission, s.Schema, err)
+		if errors.Is(err, goose.ErrAlreadyApplied) {
+			return ErrOvertaken
 		}
-		return pg.ExplainServer(err)
+		if err != nil {
+			return s.explain(err)
+		}
 	}
+	return nil
+}
+
+// Record adds the rows that the version table lacks for a schema at version.
+// Where it lacks none, Record only reads.
+func (s Set[T]) Record(ctx context.Context, db *sql.DB, version int64) error {
+	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
+	defer cancel()
+	var recorded bool
+	query := fmt.Sprintf("SELECT EXISTS (SELECT FROM %s WHERE version_id = %d)", s.table(), version)
+	err := db.QueryRowContext(ctx, query, Unprepared(db)...).Scan(&recorded)
+	if err == nil && !recorded {
+		_, err = db.ExecContext(ctx, s.frame("begin")+recordSQL(s.table(), version))
+	}
+	return s.explain(err)
+}
+
+// Down reverts every migration and drops the version table, and the schema too
+// if Up created it and nothing else is in it. It does all of that or nothing.
+func (s Set[T]) Down(ctx context.Context, db *sql.DB) error {
+	r, err := s.render()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
+	defer cancel()
+	return s.explain(inTransaction(ctx, db, func(tx *sql.Tx) error {
+		store := s.store(db)
+		if _, err := tx.ExecContext(ctx, store.begin); err != nil {
+			return err
+		}
+		// At version 0 there may still be the version table of a failed installation.
+		if exists, err := store.TableExists(ctx, tx); err != nil || !exists {
+			return err
+		}
+		version, err := store.GetLatestVersion(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if version > s.latest() {
+			return fmt.Errorf("%w: schema %q is at version %d and this library knows %d; remove it with the newer library",
+				pg.ErrLibraryTooOld, s.Schema, version, s.latest())
+		}
+		_, err = tx.ExecContext(ctx, r.down(version)+s.frame("tidy"))
+		return err
+	}))
+}
+
+func inTransaction(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	if err := f(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func (s Set[T]) explain(err error) error {
+	if pg.State(err) == pgerrcode.InsufficientPrivilege {
+		return fmt.Errorf("%w: changing schema %q needs its owner, and creating it needs CREATE on the database (%w)",
+			pg.ErrPermission, s.Schema, err)
+	}
+	return pg.ExplainServer(err)
 }

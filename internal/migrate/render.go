@@ -17,33 +17,13 @@ import (
 //go:embed frame.sql
 var frameSQL string
 
-// step is one rendered migration.
-type step struct {
-	version  int64
-	up, down string
+// Step is one rendered migration.
+type Step struct {
+	Version  int64
+	Up, Down string
 }
 
 var annotation = regexp.MustCompile(`(?m)^-- \+goose .*\n`)
-
-// Script returns the whole set as SQL for another tool to run, each half in
-// one transaction. It keeps the version table as Up and Down would.
-func (s Set[T]) Script() (up, down string, err error) {
-	steps, err := s.render()
-	if err != nil {
-		return "", "", err
-	}
-	table := store{schema: s.Schema, name: s.VersionTable}
-	ups := []string{s.frame("enter"), s.frame("create"), s.frame("expectEmpty")}
-	downs := []string{s.frame("leave"), s.frame("tidy")}
-	for _, st := range steps {
-		ups = append(ups, st.up, table.insertSQL(st.version))
-		downs = append(downs, table.deleteSQL(st.version), st.down)
-	}
-	ups = append(ups, s.frame("leave"))
-	downs = append(downs, s.frame("expectKnown"), s.frame("enter"))
-	slices.Reverse(downs)
-	return strings.Join(ups, "\n"), strings.Join(downs, "\n"), nil
-}
 
 func (s Set[T]) check() error {
 	if err := pg.CheckSchema(s.Schema); err != nil {
@@ -59,12 +39,9 @@ func (s Set[T]) template() *template.Template {
 	return template.New("").Funcs(template.FuncMap{
 		"schema":     func() string { return pg.Ident(s.Schema) },
 		"schemaText": func() string { return pg.Literal(s.Schema) },
-		"latest": func() (int, error) {
-			names, err := fs.Glob(s.Files, "*.sql")
-			return len(names), err
-		},
-		"ident":   pg.Ident,
-		"literal": pg.Literal,
+		"latest":     s.latest,
+		"ident":      pg.Ident,
+		"literal":    pg.Literal,
 	})
 }
 
@@ -77,40 +54,96 @@ func (s Set[T]) frame(name string) string {
 	return strings.TrimSpace(out.String()) + "\n"
 }
 
-func (s Set[T]) render() ([]step, error) {
+// glob lists the set's files that match a pattern.
+func (s Set[T]) glob(pattern string) []string {
+	names, err := fs.Glob(s.Files, pattern)
+	if err != nil {
+		panic(err) // the patterns are valid
+	}
+	return names
+}
+
+func (s Set[T]) latest() int64 { return int64(len(s.glob("*.sql"))) }
+
+func (s Set[T]) table() string { return pg.Ident(s.Schema) + "." + pg.Ident(s.VersionTable) }
+
+// version returns an expression for the last migration applied.
+func (s Set[T]) version() string {
+	if s.VersionSQL == "" {
+		return "(SELECT coalesce(pg_catalog.max(version_id), 0) FROM " + s.table() + ")"
+	}
+	return fmt.Sprintf("coalesce((SELECT pg_catalog.max(version_id) FROM %s WHERE version_id > %d AND %s = %[2]d), %[3]s)", s.table(), s.latest(), s.VersionSQL)
+}
+
+// rendered is a set with its data filled in.
+type rendered struct {
+	steps []Step
+	// The optional templates that the package's comment lists.
+	afterInstall, beforeScript, beforeUpgradeScript, afterScript string
+}
+
+// Steps returns the migrations, oldest first.
+func (s Set[T]) Steps() ([]Step, error) {
+	r, err := s.render()
+	return r.steps, err
+}
+
+func (s Set[T]) render() (r rendered, err error) {
 	if err := s.check(); err != nil {
-		return nil, err
+		return r, err
 	}
-	names, err := fs.Glob(s.Files, "*.sql")
+	names := s.glob("*.sql")
+	files, err := s.template().ParseFS(s.Files, slices.Concat(names, s.glob("*/*.sql"))...)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
-	parts, err := fs.Glob(s.Files, "*/*.sql")
-	if err != nil {
-		return nil, err
+	execute := func(name string) (string, error) {
+		var text strings.Builder
+		err := files.ExecuteTemplate(&text, name, s.Data)
+		return strings.ReplaceAll(text.String(), "\r\n", "\n"), err // a checkout on Windows may have changed the line ends
 	}
-	files, err := s.template().ParseFS(s.Files, slices.Concat(names, parts)...)
-	if err != nil {
-		return nil, err
+	for name, dst := range map[string]*string{
+		"afterInstall": &r.afterInstall, "beforeScript": &r.beforeScript,
+		"beforeUpgradeScript": &r.beforeUpgradeScript, "afterScript": &r.afterScript,
+	} {
+		if files.Lookup(name) != nil {
+			if *dst, err = execute(name); err != nil {
+				return r, err
+			}
+		}
 	}
-	var steps []step
 	for i, name := range names {
 		version, err := goose.NumericComponent(name)
 		if err != nil || version != int64(i+1) {
-			return nil, fmt.Errorf("migration %s is not number %d", name, i+1)
+			return r, fmt.Errorf("migration %s is not number %d", name, i+1)
 		}
-		var text strings.Builder
-		if err := files.ExecuteTemplate(&text, name, s.Data); err != nil {
-			return nil, err
+		text, err := execute(name)
+		if err != nil {
+			return r, err
 		}
-		// A checkout on Windows may have changed the line ends.
-		up, down, ok := strings.Cut(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\n-- +goose Down\n")
+		up, down, ok := strings.Cut(text, "\n-- +goose Down\n")
 		if !ok {
-			return nil, fmt.Errorf("migration %s has no Down", name)
+			return r, fmt.Errorf("migration %s has no Down", name)
 		}
-		steps = append(steps, step{version, plain(up), plain(down)})
+		r.steps = append(r.steps, Step{version, plain(up), plain(down)})
 	}
-	return steps, nil
+	return r, nil
+}
+
+// up returns all that the transaction of a step runs.
+func (r rendered) up(st Step) string {
+	if st.Version == 1 {
+		return st.Up + r.afterInstall
+	}
+	return st.Up
+}
+
+// down returns the removal of a schema at version, newest migration first.
+func (r rendered) down(version int64) (script string) {
+	for _, st := range r.steps[:version] {
+		script = st.Down + "\n" + script
+	}
+	return script
 }
 
 func plain(half string) string {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/database"
 
 	"github.com/pgsnow/pgsnow/internal/pg"
@@ -20,13 +19,14 @@ import (
 type store struct {
 	schema, name  string
 	begin, create string
+	version       string // an expression
 	args          []any
 }
 
 var _ database.StoreExtender = store{}
 
 func (s Set[T]) store(db *sql.DB) store {
-	return store{s.Schema, s.VersionTable, s.frame("begin"), s.frame("create"), Unprepared(db)}
+	return store{s.Schema, s.VersionTable, s.frame("begin"), s.frame("create"), s.version(), Unprepared(db)}
 }
 
 // Unprepared returns the arguments that keep a query without parameters from
@@ -40,8 +40,8 @@ func Unprepared(db *sql.DB) []any {
 
 // guarded runs script under the lock, provided that the schema is still at
 // version from.
-func (s store) guarded(from int64, script string) *goose.GoFunc {
-	return &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+func (s store) guarded(from int64, script string) func(context.Context, *sql.Tx) error {
+	return func(ctx context.Context, tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, s.begin); err != nil {
 			return err
 		}
@@ -50,11 +50,11 @@ func (s store) guarded(from int64, script string) *goose.GoFunc {
 			return err
 		}
 		if version != from {
-			return errOvertaken
+			return ErrOvertaken
 		}
 		_, err = tx.ExecContext(ctx, script)
 		return err
-	}}
+	}
 }
 
 func (s store) Tablename() string { return pg.Ident(s.schema) + "." + pg.Ident(s.name) }
@@ -75,44 +75,39 @@ func (s store) Insert(ctx context.Context, db database.DBTxConn, req database.In
 	if req.Version == 0 {
 		return nil // created with the table
 	}
-	_, err := db.ExecContext(ctx, s.insertSQL(req.Version))
+	_, err := db.ExecContext(ctx, recordSQL(s.Tablename(), req.Version))
 	return err
 }
 
-func (s store) Delete(ctx context.Context, db database.DBTxConn, version int64) error {
-	_, err := db.ExecContext(ctx, s.deleteSQL(version))
-	return err
+// recordSQL gives the version table the rows that it lacks, up to version. It first
+// sets the table's sequence, which logical replication and a load of rows leave behind.
+func recordSQL(table string, version int64) string {
+	return fmt.Sprintf(`SELECT setval(pg_get_serial_sequence(%[2]s, 'id'), max(id)) FROM %[1]s;
+INSERT INTO %[1]s (version_id, is_applied)
+SELECT version, true FROM generate_series(0, %[3]d) AS version WHERE version NOT IN (SELECT version_id FROM %[1]s);
+`, table, pg.Literal(table), version)
 }
 
-func (s store) insertSQL(version int64) string {
-	return fmt.Sprintf("INSERT INTO %s (version_id, is_applied) VALUES (%d, true);\n", s.Tablename(), version)
-}
+// Delete serves goose's Down, which commits step by step. [Set.Down] does without it.
+func (store) Delete(context.Context, database.DBTxConn, int64) error { return errors.ErrUnsupported }
 
-func (s store) deleteSQL(version int64) string {
-	return fmt.Sprintf("DELETE FROM %s WHERE version_id = %d;\n", s.Tablename(), version)
-}
-
-// GetMigration serves goose's status reports, which nothing here asks for.
-func (store) GetMigration(context.Context, database.DBTxConn, int64) (*database.GetMigrationResult, error) {
-	return nil, errors.ErrUnsupported
-}
-
-func (s store) GetLatestVersion(ctx context.Context, db database.DBTxConn) (version int64, err error) {
-	query := "SELECT coalesce(pg_catalog.max(version_id), 0) FROM " + s.Tablename()
-	err = db.QueryRowContext(ctx, query, s.args...).Scan(&version)
-	return version, err
-}
-
-// ListMigrations lists newest first. Versions have no gaps and are applied in
-// order, so the latest tells all.
-func (s store) ListMigrations(ctx context.Context, db database.DBTxConn) ([]*database.ListMigrationsResult, error) {
+func (s store) GetMigration(ctx context.Context, db database.DBTxConn, version int64) (*database.GetMigrationResult, error) {
 	latest, err := s.GetLatestVersion(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	var applied []*database.ListMigrationsResult
-	for v := latest; v >= 0; v-- {
-		applied = append(applied, &database.ListMigrationsResult{Version: v, IsApplied: true})
+	if version > latest {
+		return nil, database.ErrVersionNotFound
 	}
-	return applied, nil
+	return &database.GetMigrationResult{IsApplied: true}, nil
+}
+
+func (s store) GetLatestVersion(ctx context.Context, db database.DBTxConn) (version int64, err error) {
+	err = db.QueryRowContext(ctx, "SELECT "+s.version, s.args...).Scan(&version)
+	return version, err
+}
+
+// ListMigrations serves goose's own choice of what to apply, which [Set.UpFrom] makes instead.
+func (store) ListMigrations(context.Context, database.DBTxConn) ([]*database.ListMigrationsResult, error) {
+	return nil, errors.ErrUnsupported
 }

@@ -1,0 +1,7 @@
+-- Whether this session may upgrade the space, and no subscriber would stop at the new columns.
+SELECT pg_catalog.pg_has_role(tableowner, 'USAGE')
+       AND NOT pg_catalog.current_setting('transaction_read_only')::boolean
+       AND NOT EXISTS (SELECT FROM pg_catalog.pg_publication_tables
+                        WHERE schemaname = {{schemaText}} AND tablename IN ('space', 'worker', 'pgsnow_version'))
+  FROM pg_catalog.pg_tables
+ WHERE schemaname = {{schemaText}} AND tablename = 'space'
