@@ -34,6 +34,7 @@ its capital, and sales.orders names a schema.`,
 		newSQLTableCommand(),
 		newSQLAdoptCommand(),
 		newSQLPartitionsCommand(),
+		newSQLDeclarationsCommand(),
 	)
 	return cmd
 }

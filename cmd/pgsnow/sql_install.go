@@ -11,10 +11,10 @@ func newSQLInstallCommand() *cobra.Command {
 	var settings settingsFlags
 	cmd := &cobra.Command{
 		Use:   "install",
-		Short: "Print the installation as a goose migration",
-		Long: `Print what "pgsnow migrate" would do to an empty database, as one goose migration.
+		Short: "Print the installation as a migration",
+		Long: `Print what "pgsnow migrate" would do to an empty database, as one migration.
 It connects to no database. A later "pgsnow migrate" applies nothing twice.`,
-		Example: "  pgsnow sql install --grant app > migrations/00007_pgsnow.sql",
+		Example: "  pgsnow sql install --grant app --dir migrations",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := settings.config(cmd, database.schema)
@@ -22,7 +22,10 @@ It connects to no database. A later "pgsnow migrate" applies nothing twice.`,
 				return err
 			}
 			file, err := sqlgen.Install(cfg)
-			return printMigration(cmd, file, err)
+			if err != nil {
+				return wrongIfInvalid(err)
+			}
+			return writeMigration(cmd, "install pgsnow", file)
 		},
 	}
 	database.register(cmd)

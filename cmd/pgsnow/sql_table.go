@@ -13,7 +13,7 @@ func newSQLTableCommand() *cobra.Command {
 		Short: "Print a migration that creates a table with a Snowflake key",
 		Long: `Print a migration that creates a table with one column, id, for you to add to.
 The column defaults to next_id() and rejects 0. It connects to no database.`,
-		Example: "  pgsnow sql table orders > migrations/00008_orders.sql",
+		Example: "  pgsnow sql table orders --dir migrations",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file, err := sqlgen.Table(args[0], sqlgen.TableConfig{Schema: database.schema})
