@@ -43,8 +43,8 @@ func CheckServer(ctx context.Context, q Querier, schema string) error {
 var ErrEmptied = errors.New("the ID space has lost its rows")
 
 // Emptied makes err, which names the table and the repair, an [ErrEmptied] and an [ErrNotInstalled].
-func Emptied(err error) error { return emptied{err} }
+func Emptied(err error) error { return emptiedError{err} }
 
-type emptied struct{ error }
+type emptiedError struct{ error }
 
-func (e emptied) Unwrap() []error { return []error{ErrEmptied, ErrNotInstalled, e.error} }
+func (e emptiedError) Unwrap() []error { return []error{ErrEmptied, ErrNotInstalled, e.error} }
