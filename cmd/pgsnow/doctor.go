@@ -24,16 +24,17 @@ func newDoctorCommand() *cobra.Command {
 1 if there is a problem. It writes nothing. Run it where a service runs and with
 that service's URL, since it checks this machine's clock and this role's rights.
 
-  primary  the server is not a standby, nor read-only
-  fsync    fsync is on
-  clock    the database's clock agrees with this machine's
-  schema   the space is installed, at this command's version
-  rights   the role may mint
-  layout   the layout lasts for another year
-  workers  more than a quarter of the workers are free
-  fence    no fence or lease lies too far ahead
-  next_id  next_id() is on the range's last worker, with no cache
-  columns  no integer column refers to a Snowflake key`,
+  primary     the server is not a standby, nor read-only
+  fsync       fsync is on
+  clock       the database's clock agrees with this machine's
+  schema      the space is installed, at this command's version
+  rights      the role may mint
+  layout      the layout lasts for another year
+  workers     more than a quarter of the workers are free
+  fence       no fence or lease lies too far ahead
+  next_id     next_id() is on the range's last worker, with no cache
+  columns     no integer column or function is likely to take a Snowflake key
+  partitions  no table that is partitioned by IDs is about to run out of partitions`,
 		Example: `  pgsnow doctor
   pgsnow doctor --skip fsync,clock
   pgsnow doctor --json | jq '.findings[] | select(.status == "problem")'`,
@@ -95,9 +96,9 @@ func writeFindings(w io.Writer, findings []doctor.Finding) error {
 		if f.Status == doctor.Problem {
 			status = strings.ToUpper(status)
 		}
-		fmt.Fprintf(&b, "%-9s%-9s%s\n", status, f.Check, inert(f.Detail))
+		fmt.Fprintf(&b, "%-9s%-12s%s\n", status, f.Check, inert(f.Detail))
 		if f.Advice != "" {
-			fmt.Fprintf(&b, "%18s%s\n", "", inert(f.Advice))
+			fmt.Fprintf(&b, "%21s%s\n", "", inert(f.Advice))
 		}
 	}
 	_, err := io.WriteString(w, b.String())

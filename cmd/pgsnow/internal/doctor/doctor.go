@@ -58,6 +58,7 @@ func checks() []check {
 		{"fence", true, (*exam).fence},
 		{"next_id", true, (*exam).nextID},
 		{"columns", false, (*exam).columns},
+		{"partitions", true, (*exam).partitions},
 	}
 }
 
@@ -130,8 +131,6 @@ var (
 	beginSQL string
 	//go:embed rights.sql
 	rightsSQL string
-	//go:embed columns.sql
-	columnsSQL string
 )
 
 // query returns the rows of a statement, which runs in a read-only transaction.

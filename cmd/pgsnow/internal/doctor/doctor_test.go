@@ -42,6 +42,7 @@ func TestColumns(t *testing.T) {
 	pgtest.Exec(t, owner, string(tables))
 
 	fromCatalog := []string{
+		`"Odd's"."Line Items".order_id is integer, but by its name refers to public.orders.id, which defaults to next_id()`,
 		`"Odd's"."Line Items"."Order" is smallint, but refers to public.orders.id, which defaults to next_id()`,
 		`public.by_domain.ref is public.small_ref, but refers to public.orders.id, which defaults to next_id()`,
 		`public.by_name."orderId" is integer, but by its name refers to public.orders.id, which defaults to next_id()`,

@@ -3,7 +3,7 @@ CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT pgsnow.next_id(), replaces bi
 CREATE TABLE narrow_key (id integer PRIMARY KEY DEFAULT pgsnow.next_id());
 
 CREATE SCHEMA "Odd's";
-CREATE TABLE "Odd's"."Line Items" ("Order" smallint REFERENCES orders, order_id integer); -- names count within a schema
+CREATE TABLE "Odd's"."Line Items" ("Order" smallint REFERENCES orders, order_id integer);
 
 CREATE DOMAIN small_ref AS integer;
 CREATE TABLE by_domain (ref small_ref REFERENCES orders);
