@@ -64,6 +64,14 @@ func (s *site) firstError() error {
 	return err
 }
 
+// posesAs makes PostgreSQL give another product's answer to version().
+func posesAs(version string) func(*site) {
+	return func(s *site) {
+		s.exec(`CREATE FUNCTION public.version() RETURNS text RETURN '` + version + `'`)
+		s.pool.ConnConfig.RuntimeParams["search_path"] = "public, pg_catalog"
+	}
+}
+
 func TestErrorsNameTheirCause(t *testing.T) {
 	t.Parallel()
 	readToken := func() error {
@@ -93,6 +101,9 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		"grant it CONNECT": {func(s *site) {
 			s.exec(`REVOKE CONNECT ON DATABASE ` + s.pool.ConnConfig.Database + ` FROM PUBLIC`)
 		}, db.ErrPermission, false},
+		"YugabyteDB":        {posesAs("PostgreSQL 15.2-YB-2.25.0.0-b0"), db.ErrUnsupportedServer, false},
+		"CockroachDB":       {posesAs("CockroachDB CCL v25.1.0"), db.ErrUnsupportedServer, false},
+		"CACHE 1":           {func(s *site) { s.exec(`ALTER SEQUENCE pgsnow.counter CACHE 100`) }, db.ErrUnsupportedServer, false},
 		"refuses a setting": {func(s *site) { s.pool.ConnConfig.RuntimeParams["no_such_setting"] = "1" }, db.ErrInvalidConfig, false},
 	} {
 		t.Run(text, func(t *testing.T) {

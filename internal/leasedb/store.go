@@ -69,8 +69,11 @@ func New(pool *pgxpool.Config, schema, holder string, timeout time.Duration) *St
 // Space implements [lease.Store].
 func (s *Store) Space(ctx context.Context) (db.Space, error) {
 	return do(ctx, s, func(ctx context.Context, c *session) (db.Space, error) {
-		// The same limit as in the SQL functions, so that a lock is named as the cause.
-		if _, err := c.conn.Exec(ctx, "BEGIN; SET LOCAL lock_timeout = '2s'"); err != nil {
+		if err := pg.CheckServer(ctx, c.conn, s.schema); err != nil {
+			return db.Space{}, err
+		}
+		// With a limit, as in the SQL functions, a lock is named as the cause.
+		if _, err := c.conn.Exec(ctx, "BEGIN; SET LOCAL lock_timeout = '1500ms'"); err != nil {
 			return db.Space{}, pg.ExplainServer(err)
 		}
 		return db.ReadSpace(ctx, c.conn, s.schema) // the session ends the transaction

@@ -45,7 +45,7 @@ func TestIncarnationIsReadUnderTheLock(t *testing.T) {
 	s.backUp()
 	lost := s.granted(claim)
 	var answers []lease.Answer
-	await(t, "a claim has waited out a restore", func() bool {
+	must.Eventually(t, "a claim has waited out a restore", func() bool {
 		s.exec(`UPDATE pgsnow.space SET incarnation = pgsnow.incarnation(); UPDATE saved_space SET incarnation = pgsnow.incarnation()`)
 		return s.behind(restoreSQL, func() (err error) {
 			answers, err = s.call(s.store, claim)
@@ -88,7 +88,7 @@ func TestLateReleaseMissesTheNextClaim(t *testing.T) {
 func TestGrowersLeaveHalfFree(t *testing.T) {
 	s := newSpace(t, 8, time.Hour)
 	first := fmt.Sprintf(`SELECT FROM pgsnow.acquire('%s', 1000, %d, 'first', '{}', '{}', 0, 8)`, s.identity, time.Now().Add(time.Hour).UnixMilli())
-	await(t, "two have grown at once", func() bool {
+	must.Eventually(t, "two have grown at once", func() bool {
 		s.exec(`UPDATE pgsnow.worker SET holder = NULL, reserved_until = 0`)
 		return s.behind(first, func() error {
 			_, err := s.call(s.store, lease.Request{Extras: 8})
@@ -108,7 +108,7 @@ func TestDownWaitsOutTheMarks(t *testing.T) {
 	used := s.granted(claim)
 	s.release(used, used.Hi) // nobody holds it, and the fence has passed
 
-	await(t, "the space is removed", func() bool {
+	must.Eventually(t, "the space is removed", func() bool {
 		err := migrations.Down(t.Context(), s.pool, s.cfg)
 		if !errors.Is(err, migrations.ErrInUse) {
 			must.OK(t, err)

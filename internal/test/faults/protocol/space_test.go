@@ -5,12 +5,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
 	"github.com/pgsnow/pgsnow/internal/leasedb"
 	"github.com/pgsnow/pgsnow/internal/pg"
+	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
@@ -33,9 +35,23 @@ type space struct {
 
 func newSpace(t *testing.T, workers int, horizon time.Duration) *space {
 	t.Parallel()
+	s := spaceOf(t, workers, horizon)
+	s.install()
+	return s
+}
+
+// newReleasedSpace is newSpace at schema version 1, as the first release installs it.
+func newReleasedSpace(t *testing.T, workers int, horizon time.Duration) *space {
+	t.Parallel()
+	s := spaceOf(t, workers, horizon)
+	s.installReleased()
+	return s
+}
+
+// spaceOf returns a space that is yet to be installed.
+func spaceOf(t *testing.T, workers int, horizon time.Duration) *space {
 	s := &space{t: t, url: pgtest.URL(t), cfg: migrations.Config{WorkerRange: db.WorkerRange{Last: workers}, Horizon: horizon, Skew: 50 * time.Millisecond}}
 	s.pool = pgtest.Connect(t, s.url)
-	s.install()
 	s.store = s.storeAt(s.url)
 	return s
 }
@@ -43,6 +59,13 @@ func newSpace(t *testing.T, workers int, horizon time.Duration) *space {
 func (s *space) install() {
 	s.t.Helper()
 	must.OK(s.t, migrations.Up(s.t.Context(), s.pool, s.cfg))
+	s.identity = pgtest.Value[string](s.t, s.pool, `SELECT identity::text FROM pgsnow.space`)
+}
+
+func (s *space) installReleased() {
+	s.t.Helper()
+	_, err := firstrelease.Run(s.t, s.url, "migrate", "--worker-range", s.cfg.WorkerRange.String(), "--horizon", s.cfg.Horizon.String(), "--skew", s.cfg.Skew.String())
+	must.OK(s.t, err)
 	s.identity = pgtest.Value[string](s.t, s.pool, `SELECT identity::text FROM pgsnow.space`)
 }
 
@@ -82,7 +105,7 @@ func (s *space) ask(req lease.Request) lease.Answer {
 // granted asks until the answer is a grant.
 func (s *space) granted(req lease.Request) (a lease.Answer) {
 	s.t.Helper()
-	await(s.t, "a range is granted", func() bool {
+	must.Eventually(s.t, "a range is granted", func() bool {
 		a = s.ask(req)
 		return a.Status != lease.Wait
 	})
@@ -127,11 +150,11 @@ func (s *space) behind(sql string, call func() error) bool {
 	must.OK(s.t, err)
 	ended := make(chan error, 1)
 	go func() { ended <- call() }()
-	await(s.t, "the call waits or ends", func() bool {
+	must.Eventually(s.t, "the call waits or ends", func() bool {
 		return len(ended) > 0 || s.int(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) > 0
 	})
 	must.OK(s.t, tx.Commit(s.t.Context()))
-	if err = <-ended; pg.State(err) == "55P03" {
+	if err = <-ended; pg.State(err) == pgerrcode.LockNotAvailable {
 		return false
 	}
 	must.OK(s.t, err)
@@ -146,14 +169,5 @@ func follows(t *testing.T, later, earlier lease.Answer) {
 	}
 	if later.Lo < earlier.Hi {
 		t.Errorf("the grant (%d, %d] starts %d ms before the end of (%d, %d]", later.Lo, later.Hi, earlier.Hi-later.Lo, earlier.Lo, earlier.Hi)
-	}
-}
-
-func await(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited %s in vain until %s", patience, what)
-		}
 	}
 }
