@@ -14,13 +14,8 @@ import (
 //go:embed sql
 var files embed.FS
 
-// The counter of next_id() has 41 bits of time and 12 for a sequence.
-const (
-	counterTimeBits     = 41
-	counterSequenceBits = 12
-	// lateEpoch is the counter's epoch for a layout that is too long for it: 2025-01-01.
-	lateEpoch = 1735689600000
-)
+// The counter of next_id() has 12 bits for a sequence.
+const counterSequenceBits = 12
 
 // constants is what the SQL templates see: complete settings, and the numbers
 // that follow from them.
@@ -46,10 +41,7 @@ func (c constants) EndText() string   { return c.Layout.End().UTC().Format(time.
 func (c constants) CounterSize() int  { return 1 << min(c.Layout.SequenceBits, counterSequenceBits) }
 
 func (c constants) CounterEpoch() int64 {
-	if c.Layout.TimeBits > counterTimeBits {
-		return max(c.Layout.EpochMillis, lateEpoch)
-	}
-	return c.Layout.EpochMillis
+	return pg.CounterEpoch(c.Layout.EpochMillis, c.Layout.TimeBits)
 }
 
 // QuickMillis is the horizon of a quick worker.

@@ -20,8 +20,9 @@ func newFenceCommand() *cobra.Command {
 		Long: `Fence off every lease that the tables may have forgotten. pgsnow does this by
 itself after a restart, a failover or a restore. Run it after putting rows back
 with DELETE and INSERT, or after installing again a schema that was dropped by
-hand. It is always safe: new providers wait for the skew allowance, and IDs then
-lead the clock by up to the horizon for a while.
+hand. It is always safe: new providers wait for the skew allowance, IDs then lead
+the clock by up to the horizon for a while, and next_id() by the skew allowance.
+To move to another database, use "pgsnow cutover".
 
 --reset lowers the fence to the present, and every mark beyond the horizon too.
 It is the way out after the database's clock was set far back. Restart the

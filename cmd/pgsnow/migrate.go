@@ -19,12 +19,13 @@ func newMigrateCommand() *cobra.Command {
 		Use:   "migrate",
 		Short: "Install or upgrade an ID space",
 		Long: `Install or upgrade an ID space. It needs no superuser and is safe to run again,
-also from many places at once.
+also from many places at once and while providers run. Where it cannot upgrade, it
+fails with the reason. With logical replication, upgrade the subscribers first.
 
 The settings are stored at installation. Afterwards, one that is left out accepts
 what is stored, and one that differs is an error.`,
 		Example: `  pgsnow migrate
-  pgsnow migrate --grant app
+  pgsnow migrate --grant app --grant-reading analyst
   pgsnow migrate --schema web_ids --layout javascript`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -37,12 +38,18 @@ what is stored, and one that differs is an error.`,
 				return err
 			}
 			defer pool.Close()
-			if err := migrations.Up(cmd.Context(), pool, cfg); err != nil {
+			if err := migrations.Upgrade(cmd.Context(), pool, cfg); err != nil {
 				return wrongIfInvalid(err)
 			}
 			s, err := db.ReadSpace(cmd.Context(), pool, cfg.Schema)
 			if err != nil {
 				return err
+			}
+			if cfg.NoQuickWorkers && s.QuickWorkers {
+				fmt.Fprintln(cmd.ErrOrStderr(), "Warning: quick workers have already started here, and they never end.")
+			}
+			if s.Retired {
+				fmt.Fprintln(cmd.ErrOrStderr(), "Warning: the space is "+retirement(s)+".")
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Schema %q is at version %d: layout %s, workers %s, horizon %s, skew %s.\n",
 				cfg.Schema, s.Version, s.Layout, s.WorkerRange, s.Horizon, s.Skew)
@@ -56,9 +63,10 @@ what is stored, and one that differs is an error.`,
 
 // settingsFlags are the settings of an ID space.
 type settingsFlags struct {
-	layout, workerRange string
-	horizon, skew       time.Duration
-	grant               []string
+	layout, workerRange         string
+	horizon, skew               time.Duration
+	grant, grantReading, revoke []string
+	noQuickWorkers              bool
 }
 
 func (f *settingsFlags) register(cmd *cobra.Command) {
@@ -68,6 +76,9 @@ func (f *settingsFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.horizon, "horizon", 0, "how far ahead a lease reaches (default 30s)")
 	flags.DurationVar(&f.skew, "skew", 0, "how far apart database clocks may be at a failover (default 2s)")
 	flags.StringArrayVar(&f.grant, "grant", nil, "let this `ROLE` mint; may be repeated")
+	flags.StringArrayVar(&f.grantReading, "grant-reading", nil, "let this `ROLE` decode IDs in SQL, but not mint; may be repeated")
+	flags.StringArrayVar(&f.revoke, "revoke", nil, "stop this `ROLE` from minting; may be repeated")
+	flags.BoolVar(&f.noQuickWorkers, "no-quick-workers", false, "at installation or the upgrade to version 2, decline the workers that keep times true after a restart")
 	var minting []string
 	for _, name := range snowflake.LayoutNames() {
 		if layout, err := snowflake.ParseLayout(name); err == nil && layout.CanMint() == nil {
@@ -78,7 +89,10 @@ func (f *settingsFlags) register(cmd *cobra.Command) {
 }
 
 func (f *settingsFlags) config(cmd *cobra.Command, schema string) (cfg migrations.Config, err error) {
-	cfg = migrations.Config{Schema: schema, Horizon: f.horizon, Skew: f.skew, Grant: f.grant}
+	cfg = migrations.Config{
+		Schema: schema, Horizon: f.horizon, Skew: f.skew, NoQuickWorkers: f.noQuickWorkers,
+		Grant: f.grant, GrantReading: f.grantReading, Revoke: f.revoke,
+	}
 	given := cmd.Flags().Changed
 	// In a Config zero means "left out", which is not what the user said.
 	if given("horizon") && f.horizon == 0 || given("skew") && f.skew == 0 {

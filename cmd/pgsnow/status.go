@@ -59,8 +59,12 @@ type statusReport struct {
 	HorizonMS int64         `json:"horizon_ms"`
 	SkewMS    int64         `json:"skew_ms"`
 	Fence     *string       `json:"fence"` // null unless it is ahead
+	Retired   bool          `json:"retired"`
+	Successor string        `json:"successor,omitempty"`
 	Workers   statusWorkers `json:"workers"`
 	Leases    []statusLease `json:"leases"`
+
+	retirement string
 }
 
 type statusLayout struct {
@@ -73,17 +77,20 @@ type statusLayout struct {
 }
 
 type statusWorkers struct {
-	First int `json:"first"`
-	Last  int `json:"last"`
-	Held  int `json:"held"`
-	Free  int `json:"free"`
+	First    int  `json:"first"`
+	Last     int  `json:"last"`
+	Held     int  `json:"held"`
+	Free     int  `json:"free"`
+	Quick    bool `json:"quick"`    // whether every fourth is
+	Bridging int  `json:"bridging"` // of those held
 }
 
 type statusLease struct {
-	Worker int    `json:"worker"`
-	Holder string `json:"holder"`
-	Since  string `json:"since"`
-	Until  string `json:"until"`
+	Worker   int    `json:"worker"`
+	Holder   string `json:"holder"`
+	Since    string `json:"since"`
+	Until    string `json:"until"`
+	Bridging bool   `json:"bridging"`
 }
 
 func newStatusReport(schema string, s db.Space, workers []db.Worker) statusReport {
@@ -93,24 +100,37 @@ func newStatusReport(schema string, s db.Space, workers []db.Worker) statusRepor
 		Schema: schema, Version: s.Version, Identity: s.Identity, Now: stamp(s.Now),
 		Layout:    statusLayout{l.String(), stamp(l.Epoch()), stamp(l.End()), l.TimeBits, l.WorkerBits, l.SequenceBits},
 		HorizonMS: s.Horizon.Milliseconds(), SkewMS: s.Skew.Milliseconds(),
-		Leases: []statusLease{},
+		Retired: s.Retired, Successor: s.Successor, retirement: retirement(s),
+		Workers: statusWorkers{First: s.WorkerRange.First, Last: s.WorkerRange.Last, Quick: s.QuickWorkers},
+		Leases:  []statusLease{},
 	}
 	if s.Fence.After(s.Now) {
 		r.Fence = new(stamp(s.Fence))
 	}
 	for _, w := range workers {
 		if w.Held {
-			r.Leases = append(r.Leases, statusLease{w.Number, w.Holder, stamp(w.HeldSince), stamp(w.ReservedUntil)})
+			r.Leases = append(r.Leases, statusLease{w.Number, w.Holder, stamp(w.HeldSince), stamp(w.ReservedUntil), w.Bridging})
+		}
+		if w.Bridging {
+			r.Workers.Bridging++
 		}
 	}
-	r.Workers = statusWorkers{s.WorkerRange.First, s.WorkerRange.Last, len(r.Leases), len(workers) - len(r.Leases)}
+	r.Workers.Held, r.Workers.Free = len(r.Leases), len(workers)-len(r.Leases)
 	return r
+}
+
+// retirement describes a retired space, and how to bring it back.
+func retirement(s db.Space) string {
+	return fmt.Sprintf("retired by a cut-over to %s; to bring it back, run 'pgsnow cutover --from THAT_URL --to THIS_URL', without --from if that database is gone", inert(s.Successor))
 }
 
 func (r statusReport) write(w io.Writer) error {
 	t := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	l, ws := r.Layout, r.Workers
 	fmt.Fprintf(t, "schema\t%s, version %d\n", inert(r.Schema), r.Version)
+	if r.Retired {
+		fmt.Fprintf(t, "state\t%s\n", r.retirement)
+	}
 	fmt.Fprintf(t, "layout\t%s (%d bits of time, %d of worker, %d of sequence)\n", l.Name, l.TimeBits, l.WorkerBits, l.SequenceBits)
 	fmt.Fprintf(t, "epoch\t%s\nends\t%s\nnow\t%s\n", l.Epoch, l.End, r.Now)
 	fmt.Fprintf(t, "horizon\t%s\nskew\t%s\n", time.Duration(r.HorizonMS)*time.Millisecond, time.Duration(r.SkewMS)*time.Millisecond)
@@ -118,11 +138,18 @@ func (r statusReport) write(w io.Writer) error {
 		fmt.Fprintf(t, "fence\t%s\n", *r.Fence)
 	}
 	fmt.Fprintf(t, "workers\t%d-%d: %d held, %d free; next_id() has %d\n", ws.First, ws.Last, ws.Held, ws.Free, ws.Last)
+	if ws.Quick {
+		fmt.Fprintf(t, "quick\tevery fourth worker; %d bridging\n", ws.Bridging)
+	}
 	if len(r.Leases) > 0 {
 		fmt.Fprint(t, "\nWORKER\tSINCE\tUNTIL\tHOLDER\n")
 	}
 	for _, lease := range r.Leases {
-		fmt.Fprintf(t, "%d\t%s\t%s\t%s\n", lease.Worker, lease.Since, lease.Until, inert(lease.Holder))
+		holder := inert(lease.Holder)
+		if lease.Bridging {
+			holder += " (bridging)"
+		}
+		fmt.Fprintf(t, "%d\t%s\t%s\t%s\n", lease.Worker, lease.Since, lease.Until, holder)
 	}
 	return t.Flush()
 }

@@ -37,7 +37,7 @@ func TestStatusShowsTheLayoutAndTheHolders(t *testing.T) {
 	t.Parallel()
 	owner := pgtest.URL(t)
 	minter := statusSpace(t, owner, "--horizon", "1h")
-	if out := cli(t, "", "status", "--database-url", minter, "--json"); !strings.Contains(out.stdout, `"fence":null,"workers":{"first":32,"last":1023,"held":0,"free":991},"leases":[]}`) {
+	if out := cli(t, "", "status", "--database-url", minter, "--json"); !strings.Contains(out.stdout, `"fence":null,"retired":false,"workers":{"first":32,"last":1023,"held":0,"free":991,"quick":true,"bridging":0},"leases":[]}`) {
 		t.Errorf("an idle space: %+v", out)
 	}
 	held := holdWorkers(t, minter, "api-1", 2).Stats().Workers

@@ -24,3 +24,12 @@ func VersionSQL(schema string) string {
 	           FROM pg_catalog.pg_proc AS p JOIN pg_catalog.pg_namespace AS n ON n.oid = pronamespace
 	          WHERE proname IN ('next_id_slot', 'acquire_leases') AND nspname = ` + Literal(schema) + `)`
 }
+
+// CounterEpoch returns the Unix millisecond from which the counter of next_id() counts.
+// It has 41 bits of time, so for a longer layout it starts no earlier than 2025-01-01.
+func CounterEpoch(layoutEpoch int64, timeBits int) int64 {
+	if timeBits > 41 {
+		return max(layoutEpoch, 1735689600000)
+	}
+	return layoutEpoch
+}

@@ -1,0 +1,229 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const cutoverTimeout = time.Minute
+
+// CutoverReport says what a cut-over checked and did. After an error it says how far it got.
+type CutoverReport struct {
+	Steps    []string  // sentences for people, in order
+	Warnings []string  // risks that remain
+	Fence    time.Time // of the new database, once it has taken over
+}
+
+func (r *CutoverReport) step(format string, args ...any) {
+	r.Steps = append(r.Steps, fmt.Sprintf(format, args...))
+}
+
+func (r *CutoverReport) warn(format string, args ...any) {
+	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Cutover moves an ID space to another database while providers run. It retires the
+// old database, which then grants nothing, and starts the new one above all that the
+// old one granted. Move the application's endpoint afterwards. To go back, call it again
+// with the two pools swapped.
+//
+// It needs the schema's owner on both, and ends within a minute. It changes nothing where
+// it refuses: [ErrReadOnly] for a standby, [ErrSchemaTooOld] below version 2, [ErrBusy] for a lock,
+// and [ErrInvalidConfig] for one database given twice, other settings, another space in use,
+// or a move that a later one has outdated.
+//
+// However it is interrupted, the new database never takes over while the old one grants.
+// Calling it again finishes the move, and changes nothing once that is done.
+func Cutover(ctx context.Context, from, to *pgxpool.Pool, schema string) (report CutoverReport, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cutoverTimeout)
+	defer cancel()
+	target, err := openSide(ctx, to, schema, "the new database", nil)
+	if err != nil {
+		return report, err
+	}
+	defer target.close()
+	source, err := openSide(ctx, from, schema, "the old database", target)
+	if err != nil {
+		return report, err
+	}
+	defer source.close()
+
+	m := move{source: source, target: target, report: &report, number: max(source.number, target.number) + 1, ticket: target.nonce}
+	if source.space.Retired {
+		if err := checkSuccessor(source, target); err != nil {
+			return report, err
+		}
+		if target.takenOver {
+			report.step("Cut-over %d from %s to %s has already finished. Nothing was changed.", source.number, source.address, target.address)
+			report.Fence = target.space.Fence
+			return report, nil
+		}
+		m.number, m.ticket = source.number, source.successor
+	}
+	err = m.run(ctx)
+	return report, err
+}
+
+// TakeOver is [Cutover] where the old database is gone, or its platform has stopped its
+// writes for good. It raises the fences above all that the old one can have granted, provided
+// that the two clocks are within the skew allowance. It also revives a retired space.
+//
+// Nothing stops the old database here, so IDs repeat if that still grants.
+func TakeOver(ctx context.Context, to *pgxpool.Pool, schema string) (report CutoverReport, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cutoverTimeout)
+	defer cancel()
+	target, err := openSide(ctx, to, schema, "the new database", nil)
+	if err != nil {
+		return report, err
+	}
+	defer target.close()
+	m := move{target: target, report: &report, number: target.number + 1}
+	if err := m.checkTarget(ctx); err != nil {
+		return report, err
+	}
+	if err := target.write(ctx, func(tx pgx.Tx) error { return m.takeOver(ctx, tx, nil) }); err != nil {
+		return report, err
+	}
+	m.reportTakeOver()
+	if target.space.Retired {
+		report.warn("This database had been retired in favour of %s. IDs repeat if that one still grants.", target.space.Successor)
+	} else {
+		report.warn("No old database was retired. IDs repeat if it still grants.")
+	}
+	return report, nil
+}
+
+// move is one cut-over. It keeps invariant 6 of docs/guarantees.md by its order: the old
+// database commits its retirement before the new one takes over.
+type move struct {
+	source, target *side
+	number         int
+	ticket         string // ties the old database to this new one
+	report         *CutoverReport
+}
+
+// handover is what the old database has reached, as the SQL function retire returns it.
+type handover struct {
+	top, quickTop, counterTop int64
+	identity                  string
+	workers                   WorkerRange
+}
+
+func (m *move) run(ctx context.Context) error {
+	if err := checkSameSpace(m.source, m.target); err != nil {
+		return err
+	}
+	if err := m.checkTarget(ctx); err != nil {
+		return err
+	}
+	m.report.step("Checked that it is not %s itself, has the same layout, horizon and skew, and is no other space in use.", m.source.address)
+
+	reached, err := m.retire(ctx)
+	if err != nil {
+		return err
+	}
+	m.report.step("Retired %s (cut-over %d). It had granted up to %s.", m.source.address, m.number, stamp(time.UnixMilli(reached.top)))
+
+	err = m.source.awaitStandbys(ctx, m.report)
+	if err == nil {
+		err = m.target.write(ctx, func(tx pgx.Tx) error { return m.takeOver(ctx, tx, &reached) })
+	}
+	if err != nil {
+		return fmt.Errorf("the old database is retired, and the new one may not have taken over: run the same cut-over again: %w", err)
+	}
+	m.reportTakeOver()
+	return nil
+}
+
+// checkTarget rehearses the take-over, so that the old database is not retired in vain.
+func (m *move) checkTarget(ctx context.Context) error {
+	if m.target.readOnlyByDefault {
+		return m.target.wrap(fmt.Errorf("%w for ordinary sessions: turn default_transaction_read_only off, wherever it is set", ErrReadOnly))
+	}
+	errRehearsed := errors.New("rehearsed")
+	err := m.target.write(ctx, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, m.target.sql("SELECT {{schema}}.take_over(0)")); err != nil {
+			return err
+		}
+		return errRehearsed // rolls back
+	})
+	if !errors.Is(err, errRehearsed) {
+		return err
+	}
+	m.report.step("Checked that %s is a writable primary at version %d, which this role may change.", m.target.address, m.target.space.Version)
+	return nil
+}
+
+// retire stops the old database. The new one gets its ticket just before that commits: any
+// later, and a second run could not finish; any sooner, and a refusal would leave it behind.
+func (m *move) retire(ctx context.Context) (h handover, err error) {
+	err = m.source.write(ctx, func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, m.source.sql("SELECT top, quick_top, counter_top, identity::text, first, last FROM {{schema}}.retire($1, $2, $3)"),
+			m.number, m.ticket, m.target.address).Scan(&h.top, &h.quickTop, &h.counterTop, &h.identity, &h.workers.First, &h.workers.Last)
+		if err != nil {
+			return err
+		}
+		return m.target.write(ctx, func(tx pgx.Tx) error {
+			_, err := tx.Exec(ctx, m.target.sql("SELECT {{schema}}.await_cutover($1)"), m.ticket)
+			return err
+		})
+	})
+	return h, err
+}
+
+func (m *move) takeOver(ctx context.Context, tx pgx.Tx, h *handover) error {
+	var row pgx.Row
+	if h == nil {
+		row = tx.QueryRow(ctx, m.target.sql("SELECT {{schema}}.take_over($1)"), m.number)
+	} else {
+		row = tx.QueryRow(ctx, m.target.sql("SELECT {{schema}}.take_over($1, $2, $3, $4, $5, $6, $7, $8)"),
+			m.number, m.ticket, h.top, h.quickTop, h.counterTop, h.identity, h.workers.First, h.workers.Last)
+	}
+	var fence int64
+	if err := row.Scan(&fence); err != nil {
+		return err
+	}
+	m.target.space.Fence = time.UnixMilli(fence).UTC()
+	return nil
+}
+
+func (m *move) reportTakeOver() {
+	m.report.Fence = m.target.space.Fence
+	m.report.step("%s has taken over. Its fence stands at %s.", m.target.address, stamp(m.report.Fence))
+}
+
+// checkSuccessor keeps a command from an earlier move from reviving anything.
+func checkSuccessor(source, target *side) error {
+	if target.space.Retired && target.number > source.number {
+		return fmt.Errorf("%w: this cut-over is out of date: the old database was retired by cut-over %d, and the new one later, by cut-over %d to %s; move from the database that grants now",
+			ErrInvalidConfig, source.number, target.number, target.space.Successor)
+	}
+	if target.ticket == "" || target.ticket != source.successor {
+		return fmt.Errorf("%w: the old database was retired by cut-over %d to %s, which the new database does not await; move from the database that grants now or, if that is gone, name only the new one",
+			ErrInvalidConfig, source.number, source.space.Successor)
+	}
+	return nil
+}
+
+func checkSameSpace(source, target *side) error {
+	old, next := source.space, target.space
+	if old.Layout != next.Layout || old.Horizon != next.Horizon || old.Skew != next.Skew {
+		return fmt.Errorf("%w: the old database has layout %s, horizon %s and skew %s, and the new one layout %s, horizon %s and skew %s; install the new one with the same settings",
+			ErrInvalidConfig, old.Layout, old.Horizon, old.Skew, next.Layout, next.Horizon, next.Skew)
+	}
+	// A copy has the old one's leases in its rows, and so counts as used only once it has granted itself.
+	otherSpace := old.Identity != next.Identity && target.used
+	otherShard := old.WorkerRange != next.WorkerRange && target.used && target.hasGranted
+	if !next.Retired && (otherSpace || otherShard) {
+		return fmt.Errorf("%w: the new database holds another ID space (workers %s), which has been in use within the last %s; check the URL, or stop what mints there and wait that long",
+			ErrInvalidConfig, next.WorkerRange, next.Horizon)
+	}
+	return nil
+}
+
+func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }

@@ -1,0 +1,193 @@
+package db
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/pgsnow/pgsnow/internal/pg"
+)
+
+const (
+	// The first halves of a cut-over's advisory locks.
+	spaceLock = 1885827952
+	nonceLock = 1885827953
+
+	standbyPatience = 5 * time.Second
+)
+
+var (
+	//go:embed cutover_side.sql
+	sideSQL string
+	//go:embed cutover_standbys.sql
+	standbysSQL string
+)
+
+// side is one of a cut-over's two databases, locked against other cut-overs.
+type side struct {
+	role    string // in errors
+	address string // host:port/database
+	schema  string
+	pool    *pgxpool.Pool // ours
+	lock    pgx.Tx        // holds the advisory locks, as only a transaction can through a pooler
+	nonce   string        // a random UUID, on which lock holds one of them
+
+	space             Space
+	readOnlyByDefault bool
+	used              bool // a worker is held, or next_id() was called within the horizon
+	hasGranted        bool // since the last restart or restore
+
+	// As the SQL function cutover_state returns them, with "" for NULL.
+	number            int
+	ticket, successor string
+	takenOver         bool
+}
+
+// openSide locks a database and reads it. other is the side that is open already, if any.
+func openSide(ctx context.Context, like *pgxpool.Pool, schema, role string, other *side) (s *side, err error) {
+	if like == nil {
+		return nil, fmt.Errorf("%s: %w", role, errNilPool)
+	}
+	if _, schema, err = inSchema("", schema); err != nil {
+		return nil, err
+	}
+	// The caller's pool may have one connection only, or be exhausted by the outage that led here.
+	cfg := like.Config()
+	cfg.MaxConns, cfg.MinConns, cfg.MinIdleConns = 2, 0, 0
+	cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
+	pool, err := pgxpool.NewWithConfig(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	conn := cfg.ConnConfig
+	s = &side{role: role, schema: schema, pool: pool, address: net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))) + "/" + conn.Database}
+	if err = s.takeLock(ctx, other); err == nil {
+		err = s.read(ctx)
+	}
+	if err != nil {
+		s.close()
+		return nil, s.wrap(err)
+	}
+	return s, nil
+}
+
+func (s *side) takeLock(ctx context.Context, other *side) (err error) {
+	if s.lock, err = s.pool.Begin(ctx); err != nil {
+		return pg.ExplainServer(err)
+	}
+	var standby bool
+	err = s.lock.QueryRow(ctx, `SELECT pg_is_in_recovery(), gen_random_uuid()::text,
+		set_config('lock_timeout', '3s', true), set_config('idle_in_transaction_session_timeout', '2min', true)`).Scan(&standby, &s.nonce, nil, nil)
+	if err != nil {
+		return pg.ExplainServer(err)
+	}
+	if standby {
+		return fmt.Errorf("%w: it is a standby; name the primary. A standby that is promoted in its place needs no cut-over", ErrReadOnly)
+	}
+	if other != nil {
+		var free bool
+		if err := s.lock.QueryRow(ctx, "SELECT pg_try_advisory_xact_lock($1, hashtext($2))", nonceLock, other.nonce).Scan(&free); err != nil {
+			return pg.ExplainServer(err)
+		}
+		if !free {
+			return fmt.Errorf("%w: it is the same database as the new one", ErrInvalidConfig)
+		}
+	}
+	_, err = s.lock.Exec(ctx, "SELECT pg_advisory_xact_lock($1, hashtext($2)), pg_advisory_xact_lock($3, hashtext($4))", spaceLock, s.schema, nonceLock, s.nonce)
+	if pg.State(err) == pgerrcode.LockNotAvailable {
+		return fmt.Errorf("%w: another cut-over is running on it", ErrBusy)
+	}
+	return pg.ExplainServer(err)
+}
+
+func (s *side) read(ctx context.Context) (err error) {
+	if err := pg.CheckServer(ctx, s.pool, s.schema); err != nil {
+		return err
+	}
+	if s.space, err = ReadSpace(ctx, s.pool, s.schema); err != nil {
+		return err
+	}
+	if s.space.Version < 2 {
+		return fmt.Errorf("%w: it is at version %d, and a cut-over needs 2; run 'pgsnow migrate' on it, on a subscriber before its publisher",
+			ErrSchemaTooOld, s.space.Version)
+	}
+	var owner bool
+	err = s.pool.QueryRow(ctx, "SELECT pg_has_role(relowner, 'USAGE') FROM pg_catalog.pg_class WHERE oid = $1::text::regclass", s.sql("{{schema}}.space")).Scan(&owner)
+	if err == nil && !owner {
+		return fmt.Errorf("%w: a cut-over needs the owner of schema %q", ErrPermission, s.schema)
+	}
+	if err == nil {
+		err = s.pool.QueryRow(ctx, s.sql(sideSQL), s.sql("{{schema}}.counter"), pg.CounterEpoch(s.space.Layout.EpochMillis, s.space.Layout.TimeBits)).
+			Scan(&s.number, &s.ticket, &s.takenOver, &s.successor, &s.readOnlyByDefault, &s.used, &s.hasGranted)
+	}
+	return pg.Explain(err, s.schema)
+}
+
+// sql fills in the schema of a statement.
+func (s *side) sql(statement string) string {
+	statement, _, _ = inSchema(statement, s.schema) // openSide has checked the name
+	return statement
+}
+
+// write runs f in a transaction. That is read-write whatever the default, since
+// operators make the old database read-only before they leave it.
+func (s *side) write(ctx context.Context, f func(pgx.Tx) error) error {
+	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted, AccessMode: pgx.ReadWrite}, f)
+	if _, named := errors.AsType[sideError](err); err == nil || named {
+		return err
+	}
+	return s.wrap(explainBusy(err, s.schema))
+}
+
+// sideError says which database an error came from.
+type sideError struct{ error }
+
+func (e sideError) Unwrap() error { return e.error }
+
+func (s *side) wrap(err error) error {
+	return sideError{fmt.Errorf("%s, %s: %w", s.role, s.address, err)}
+}
+
+// awaitStandbys gives the physical standbys time to store the retirement. One that
+// lacks it would grant again after a failover.
+func (s *side) awaitStandbys(ctx context.Context, report *CutoverReport) error {
+	var position string
+	if err := s.pool.QueryRow(ctx, "SELECT pg_current_wal_flush_lsn()::text").Scan(&position); err != nil {
+		return s.wrap(pg.ExplainServer(err))
+	}
+	for deadline := time.Now().Add(standbyPatience); ; time.Sleep(20 * time.Millisecond) {
+		var connected, behind, hidden int
+		if err := s.pool.QueryRow(ctx, standbysSQL, position).Scan(&connected, &behind, &hidden); err != nil {
+			return s.wrap(pg.ExplainServer(err))
+		}
+		const risk = "If one of them is promoted without the retirement, it grants again and IDs repeat."
+		switch {
+		case behind > 0 && time.Now().Before(deadline):
+			continue
+		case behind > 0:
+			report.warn("%d of its %d standbys have not stored the retirement within %s. %s", behind, connected, standbyPatience, risk)
+		case hidden > 0:
+			report.warn("Without pg_monitor, this role cannot see whether %d of its standbys have stored the retirement. %s", hidden, risk)
+		case connected > 0:
+			report.step("Its standbys (%d connected) have stored the retirement.", connected)
+		}
+		return nil
+	}
+}
+
+func (s *side) close() {
+	if s.lock != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = s.lock.Rollback(ctx) // else the locks end with the connection
+	}
+	s.pool.Close()
+}

@@ -1,0 +1,12 @@
+-- $1 is the counter of next_id(), and $2 its epoch.
+SELECT number, coalesce(ticket::text, ''), taken_over, coalesce(successor::text, ''),
+       -- This role may have a setting of its own, so look at the database's too.
+       current_setting('default_transaction_read_only')::boolean OR EXISTS (
+         SELECT FROM pg_catalog.pg_db_role_setting, unnest(setconfig) AS setting
+          WHERE setrole = 0 AND setdatabase = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
+            AND CASE split_part(setting, '=', 1) WHEN 'default_transaction_read_only' THEN split_part(setting, '=', 2)::boolean END),
+       -- A fence leaves the counter at the very start of a millisecond, and that is no use of it.
+       EXISTS (SELECT FROM {{schema}}.worker_status WHERE held) OR coalesce(
+         (counter >> 22) + $2::bigint > {{schema}}.now_ms() - horizon_ms AND counter & 4095 <> 0, false),
+       incarnation = {{schema}}.incarnation()
+  FROM {{schema}}.cutover_state(), {{schema}}.space, pg_sequence_last_value($1::text::regclass) AS counter
