@@ -41,13 +41,13 @@ type fakeWorld struct {
 	latest time.Duration // since 1970
 }
 
-func (w *fakeWorld) Now() time.Duration {
+func (w *fakeWorld) Now() lease.Instant {
 	const limit = 290 * 365 * 24 * time.Hour // short of overflow
 	now := min(w.now().Sub(time.Unix(0, 0)), limit)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.latest = max(w.latest, now)
-	return w.latest
+	return lease.Instant(w.latest)
 }
 
 // Wall is the last reading of Now, so that the two never part.

@@ -6,6 +6,10 @@ import "time"
 type Stats struct {
 	// Workers lists the workers held, in ascending order.
 	Workers []int
+	// Bridging lists the quick workers held besides, in ascending order. They keep
+	// the IDs' times true across a gap in the other workers' leases, as after a
+	// restart of the database. It is empty in the steady state.
+	Bridging []int
 	// Remaining is how long the provider can mint without the database.
 	Remaining time.Duration
 	// Lead is how far the latest ID's time lies ahead of the clock.
@@ -17,7 +21,7 @@ type Stats struct {
 	Minted     uint64 // IDs handed out
 	Renewals   uint64 // calls to the database that brought a lease
 	Failures   uint64 // calls to the database that failed or were refused
-	Claims     uint64 // workers claimed
+	Claims     uint64 // workers claimed, bridges aside
 	Lost       uint64 // workers taken away
 	FullMillis uint64 // milliseconds that were used up while callers wanted more
 	Waits      uint64 // calls of Next or Fill that found no lease to mint on
@@ -28,7 +32,7 @@ type Stats struct {
 func (p *Provider) Stats() Stats {
 	s := p.engine.Stats()
 	return Stats{
-		Workers: s.Workers, Remaining: s.Remaining, Lead: s.Lead, Err: s.Cause,
+		Workers: s.Workers, Bridging: s.Bridging, Remaining: s.Remaining, Lead: s.Lead, Err: s.Cause,
 		Minted: s.Minted, Renewals: s.Renewals, Failures: s.Failures, Claims: s.Claims, Lost: s.Lost,
 		FullMillis: s.FullMillis, Waits: s.Waits, Errors: s.Errors,
 	}

@@ -10,6 +10,7 @@
 //	pgsnow.lease.renewals      counter  calls to the database that brought a lease
 //	pgsnow.lease.failures      counter  calls to the database that failed or were refused
 //	pgsnow.worker.count        up-down  workers held
+//	pgsnow.worker.bridging     up-down  quick workers held besides, to keep times true across a gap
 //	pgsnow.worker.claims       counter  workers claimed
 //	pgsnow.worker.losses       counter  workers taken away
 //	pgsnow.mint.saturations    counter  milliseconds used up while callers wanted more
@@ -52,6 +53,7 @@ func Register(meters metric.MeterProvider, ids *idprovider.Provider, attrs ...at
 		renewals    = in.counter("pgsnow.lease.renewals", "{call}", "Calls to the database that brought a lease.")
 		failures    = in.counter("pgsnow.lease.failures", "{call}", "Calls to the database that failed or were refused.")
 		workers     = in.upDown("pgsnow.worker.count", "{worker}", "Workers held.")
+		bridging    = in.upDown("pgsnow.worker.bridging", "{worker}", "Quick workers held besides, to keep times true across a gap in the leases.")
 		claims      = in.counter("pgsnow.worker.claims", "{worker}", "Workers claimed.")
 		losses      = in.counter("pgsnow.worker.losses", "{worker}", "Workers taken away.")
 		saturations = in.counter("pgsnow.mint.saturations", "{millisecond}", "Milliseconds that were used up while callers wanted more.")
@@ -75,6 +77,7 @@ func Register(meters metric.MeterProvider, ids *idprovider.Provider, attrs ...at
 		o.ObserveInt64(renewals, int64(s.Renewals), with)
 		o.ObserveInt64(failures, int64(s.Failures), with)
 		o.ObserveInt64(workers, int64(len(s.Workers)), with)
+		o.ObserveInt64(bridging, int64(len(s.Bridging)), with)
 		o.ObserveInt64(claims, int64(s.Claims), with)
 		o.ObserveInt64(losses, int64(s.Lost), with)
 		o.ObserveInt64(saturations, int64(s.FullMillis), with)

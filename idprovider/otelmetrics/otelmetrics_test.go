@@ -119,6 +119,7 @@ func TestAHealthyProvider(t *testing.T) {
 		"pgsnow.lease.renewals counter {call}":          float64(stats.Renewals),
 		"pgsnow.lease.failures counter {call}":          0,
 		"pgsnow.worker.count up-down {worker}":          3,
+		"pgsnow.worker.bridging up-down {worker}":       0,
 		"pgsnow.worker.claims counter {worker}":         3,
 		"pgsnow.worker.losses counter {worker}":         0,
 		"pgsnow.mint.saturations counter {millisecond}": float64(stats.FullMillis),
@@ -133,6 +134,17 @@ func TestAHealthyProvider(t *testing.T) {
 	if left := got["pgsnow.lease.remaining gauge s"]; left < 3000 || left > 3601 || len(got) != len(want)+1 {
 		t.Errorf("got %v, want about an hour remaining and no other point", got)
 	}
+}
+
+func TestBridgingShows(t *testing.T) {
+	t.Parallel()
+	pool, ids := start(t, migrations.Config{Horizon: 4 * time.Second, Skew: 500 * time.Millisecond}, 1)
+	d := newDashboard(t)
+	d.register(ids)
+
+	pgtest.Exec(t, pool, "UPDATE pgsnow.space SET incarnation = 'before a restart'")
+	d.await("pgsnow.worker.bridging up-down {worker}", positive)
+	d.await("pgsnow.worker.bridging up-down {worker}", func(v float64) bool { return v == 0 })
 }
 
 func TestTroubleShows(t *testing.T) {

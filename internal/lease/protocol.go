@@ -1,10 +1,3 @@
-// Package lease is the provider's side of the lease protocol: it keeps ranges
-// coming from a [Store] and mints inside them. It knows no database, and gets
-// time and goroutines from a [World], so that a simulation can run it whole.
-//
-// It keeps the protocol's fourth invariant: an [Engine] mints only in ranges
-// whose commit it saw and that it has not released, in strictly increasing
-// order. Nothing in that depends on a clock or on promptness.
 package lease
 
 import (
@@ -29,7 +22,8 @@ var (
 type Store interface {
 	// Space reads the settings.
 	Space(ctx context.Context) (db.Space, error)
-	// Acquire returns a nil error only if the reply was committed.
+	// Acquire returns a nil error only if the reply was committed, since the
+	// engine takes every grant in it as acknowledged (invariant 4).
 	Acquire(ctx context.Context, req Request) (Reply, error)
 	// Release ends leases.
 	Release(ctx context.Context, leases []Lease) error
@@ -60,11 +54,11 @@ type Request struct {
 // Reply answers a request.
 type Reply struct {
 	Now     time.Time // the store's clock
-	Answers []Answer  // renewals before claims
+	Answers []Answer  // renewals, then claims, then the same for bridges
 }
 
-// Answer is one row of the result of the SQL function acquire, which documents
-// the fields.
+// Answer is one row of the result of the SQL function acquire_leases, which
+// documents the fields.
 type Answer struct {
 	Status Status
 	Worker int
@@ -92,3 +86,8 @@ const (
 	BridgeLost Status = "bridge_lost" // as Lost
 	NoBridge   Status = "no_bridge"   // one was wanted, and there is no quick worker for it
 )
+
+func (a Answer) lease() Lease { return Lease{Worker: a.Worker, Token: a.Token} }
+
+// wait returns what the store's clock must gain before a Wait or BridgeWait turns into a grant.
+func (a Answer) wait() time.Duration { return millis(a.Lo - a.Hi + 1) }

@@ -15,10 +15,10 @@ type Counts struct {
 // Stats is an engine's state at one moment. See idprovider.Stats.
 type Stats struct {
 	Counts
-	Workers         []int
-	Minted          uint64
-	Remaining, Lead time.Duration
-	Cause           error
+	Workers, Bridging []int
+	Minted            uint64
+	Remaining, Lead   time.Duration
+	Cause             error
 }
 
 // Stats returns the engine's state.
@@ -28,24 +28,39 @@ func (e *Engine) Stats() Stats {
 	now := e.world.Now()
 	s := Stats{
 		Counts: e.counts, Minted: e.counter.Minted(), Remaining: e.remaining(now), Cause: e.cause,
-		Lead: time.Duration(max(e.counter.LastMillis()-e.counter.Millis(now), 0)) * time.Millisecond,
+		Workers: workersOf(e.leases), Bridging: workersOf(e.bridges), Lead: e.lead(now),
 	}
 	if e.stopped != nil {
 		s.Cause = e.stopped
 	}
-	for _, l := range e.leases {
-		s.Workers = append(s.Workers, l.Worker)
-	}
-	slices.Sort(s.Workers)
 	return s
 }
 
-// Ready returns why the engine cannot mint within the next millisecond, or nil.
+func workersOf(leases []Lease) (workers []int) {
+	for _, l := range leases {
+		workers = append(workers, l.Worker)
+	}
+	slices.Sort(workers)
+	return workers
+}
+
+// lead returns how far the latest ID lies ahead of the provider's clock. The caller holds e.mu.
+func (e *Engine) lead(now Instant) time.Duration {
+	return millis(e.counter.Position(now) - e.counter.Millis(now))
+}
+
+// remaining returns how long the held ranges last at most. The caller holds e.mu.
+func (e *Engine) remaining(now Instant) time.Duration {
+	return millis(max(e.counter.End()-e.counter.Position(now), 0))
+}
+
+// Ready returns why the engine cannot mint, or nil. A short wait that always
+// ends in an ID, for the next millisecond or for a bridge, does not count.
 func (e *Engine) Ready() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := e.world.Now()
-	stall := e.counter.Peek(now)
+	stall := e.counter.Peek(now, mint.AnyGap)
 	if stall.Reason == mint.None || stall.Reason == mint.Full {
 		return nil
 	}

@@ -5,13 +5,21 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/pgsnow/pgsnow/internal/mint"
 )
+
+// Instant is a reading of the monotonic clock.
+type Instant = mint.Instant
+
+// never stands for an instant that is not known, or will not come.
+const never = mint.Never
 
 // World is all that an engine takes from its process. An engine holds no lock
 // while it calls Nap or Sleep, and blocks nowhere else but in its store.
 type World interface {
-	// Now is monotonic time, from any origin.
-	Now() time.Duration
+	// Now is the monotonic clock.
+	Now() Instant
 	// Wall is the time of day, which may step.
 	Wall() time.Time
 	// Nap waits for about d, at most a millisecond. It may return early.
@@ -39,13 +47,13 @@ func System() World {
 	return s
 }
 
-func (s *system) Now() time.Duration { return time.Since(s.origin) }
-func (*system) Wall() time.Time      { return time.Now().Round(0) }
-func (*system) Go(f func())          { go f() }
-func (*system) Random() uint64       { return rand.Uint64() }
+func (s *system) Now() Instant  { return Instant(time.Since(s.origin)) }
+func (*system) Wall() time.Time { return time.Now().Round(0) }
+func (*system) Go(f func())     { go f() }
+func (*system) Random() uint64  { return rand.Uint64() }
 
 // Nap lets one goroutine sleep and the rest wait for it. All of them wait for
-// the same tick, and a precise sleep occupies a thread.
+// the same millisecond, and a precise sleep occupies a thread.
 func (s *system) Nap(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

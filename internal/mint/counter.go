@@ -1,14 +1,13 @@
 // Package mint turns granted ranges of milliseconds into IDs. It does no I/O and
-// reads no clock: time and ranges are passed in.
+// reads no clock: instants and ranges are passed in.
 //
-// A [Counter] keeps these invariants:
+// A [Counter] keeps invariant 4 of package lease: every ID lies in a range that
+// was granted and not yet dropped, and is above the one before. That holds
+// whatever instants it is given. They only date the IDs:
 //
-//  1. Every ID lies in a range that was granted and not yet dropped.
-//  2. Every ID is above the one before.
-//  3. No ID is dated before the process time that its caller passed in.
-//  4. An ID is dated after process time only where no range offers an earlier
-//     millisecond or the ID before it was, and then the IDs advance at most once
-//     a millisecond.
+//   - No ID is dated before the provider's clock at the instant passed in.
+//   - An ID leads that clock only where no range offers an earlier millisecond,
+//     or the ID before it led. Then the IDs advance at most once a millisecond.
 package mint
 
 import (
@@ -21,32 +20,51 @@ import (
 
 // Counter mints IDs in runs: a run is one millisecond on one worker.
 //
-// Next, Contend and Take continue the current run and are safe for concurrent use with
-// any method. The caller serialises the other methods.
+// Next, Contend and Take continue the current run without a lock, and are safe
+// for concurrent use with any method. The caller serialises the other methods.
+//
+// # Why the lock-free path is safe
+//
+// The whole state of a run is one word, last, and three things ever write it:
+//
+//   - A lock-free call swaps it for a higher sequence number of the same run.
+//     It never carries into the worker or the time, which were checked against
+//     the ranges when the run began.
+//   - seal sets its sequence to the maximum in one atomic step, after which no
+//     swap can succeed. Drop seals before it returns, so the last ID on a
+//     dropped worker is known for certain.
+//   - Mint opens a later run, and only after it has sealed the current one.
+//
+// So last only rises. A caller that was paused between its load and its swap
+// cannot meet the same value again, and each ID goes to the one caller whose
+// swap passed over it. A stale reading of expires can date an ID early, but
+// cannot repeat one.
 type Counter struct {
 	// last is the latest ID. Its run is over when its sequence is at the maximum.
 	// It has a cache line to itself, since every minting goroutine writes it.
 	_    [64]byte
 	last atomic.Int64
 	_    [56]byte
-	// expires is the monotonic time at which process time passes last's millisecond.
+	// expires is the Instant at which the provider's clock passes last's millisecond.
 	expires atomic.Int64
-	seqMask int64
 
-	epoch, end          int64 // Unix milliseconds
+	// These never change.
+	seqMask             int64
+	epoch, end          int64 // the layout's, in Unix milliseconds
 	workerBits, seqBits int
 	maxLead             int64 // milliseconds
 	random              func() uint64
-	offset              time.Duration // process time, since 1970, less monotonic time
-	workers             []worker      // ascending
-	ms                  int64         // the current run's millisecond
-	worker              int           // and worker
-	first               int64         // and first ID
-	sealed              bool          // it was cut short and is already counted
-	runs                int           // runs in this millisecond
-	advancedAt          int64         // process time when ms last changed
-	minted              uint64        // IDs before the current run
-	peak                int           // most runs in one millisecond
+
+	offset     time.Duration // the provider's clock at Instant 0, since 1970
+	workers    []worker      // ascending
+	ms         int64         // the current run's millisecond
+	worker     int           // the current run's worker
+	first      int64         // the current run's first ID
+	sealed     bool          // the current run is over, and counted in minted
+	runs       int           // runs in this millisecond
+	advancedAt int64         // the provider's clock when ms last changed
+	minted     uint64        // IDs of sealed runs
+	peak       int           // most runs in one millisecond
 }
 
 // New returns a counter with no ranges. The layout must be able to mint. A
@@ -65,9 +83,9 @@ func New(layout snowflake.Layout, maxLead time.Duration, random func() uint64) *
 	return c
 }
 
-// Next continues the current run by one ID. It fails if at monotonic time now the
-// run is over, or if another goroutine got in between: see Contend.
-func (c *Counter) Next(now time.Duration) (snowflake.ID, bool) {
+// Next continues the current run by one ID. It fails if the run is over
+// by now, or if another goroutine got in between: see Contend.
+func (c *Counter) Next(now Instant) (snowflake.ID, bool) {
 	last := c.last.Load()
 	ok := last&c.seqMask != c.seqMask && int64(now) < c.expires.Load() && c.last.CompareAndSwap(last, last+1)
 	return snowflake.ID(last + 1), ok
@@ -76,7 +94,7 @@ func (c *Counter) Next(now time.Duration) (snowflake.ID, bool) {
 // Contend is Next for a caller that has just failed, and fails only if the run
 // is over. After a collision it first stands back: cores that take strict turns
 // at one word mint half as fast as one core alone.
-func (c *Counter) Contend(now time.Duration) (snowflake.ID, bool) {
+func (c *Counter) Contend(now Instant) (snowflake.ID, bool) {
 	if c.last.Load()&c.seqMask == c.seqMask || int64(now) >= c.expires.Load() {
 		return 0, false
 	}
@@ -98,7 +116,7 @@ func standBack(x float64) float64 {
 }
 
 // Take continues the current run by up to n consecutive IDs, perhaps by none.
-func (c *Counter) Take(now time.Duration, n int) (first snowflake.ID, count int) {
+func (c *Counter) Take(now Instant, n int) (first snowflake.ID, count int) {
 	for {
 		last := c.last.Load()
 		got := min(int64(n), c.seqMask-last&c.seqMask)
@@ -119,6 +137,7 @@ const (
 	None    Reason = iota
 	Full           // this millisecond is used up on every worker
 	Lead           // the next millisecond held is more than maxLead ahead
+	Gap            // the next millisecond held lies beyond a gap that is wider than the caller allows
 	NoRange        // no millisecond to come is held
 	Outside        // the next millisecond does not fit the layout
 )
@@ -126,17 +145,20 @@ const (
 // Stall is why a counter cannot mint, and for how long where that is known.
 type Stall struct {
 	Reason Reason
-	Wait   time.Duration // for Full and Lead
+	Wait   time.Duration // for Full, Lead and Gap
 	At     int64         // for Outside: the millisecond
 }
 
-// Mint is Take that starts a new run where it must. It returns at least one of
-// n > 0 IDs, or a stall.
-func (c *Counter) Mint(now time.Duration, n int) (first snowflake.ID, count int, stall Stall) {
+// AnyGap lets Mint skip a gap of any width.
+const AnyGap time.Duration = math.MaxInt64
+
+// Mint is Take that starts a new run where it must, skipping at most maxGap of
+// milliseconds that are not held. It returns at least one of n > 0 IDs, or a stall.
+func (c *Counter) Mint(now Instant, n int, maxGap time.Duration) (first snowflake.ID, count int, stall Stall) {
 	if first, count = c.Take(now, n); count > 0 {
 		return first, count, Stall{}
 	}
-	ms, w, stall := c.nextRun(now)
+	ms, w, stall := c.nextRun(now, maxGap)
 	if stall.Reason != None {
 		return 0, 0, stall
 	}
@@ -159,7 +181,9 @@ func (c *Counter) Mint(now time.Duration, n int) (first snowflake.ID, count int,
 }
 
 // nextRun is the minting rule: it finds the run that follows the current one.
-func (c *Counter) nextRun(now time.Duration) (ms int64, w *worker, stall Stall) {
+// That is a higher worker in the same millisecond or else a later millisecond,
+// and always a held one (invariant 4).
+func (c *Counter) nextRun(now Instant, maxGap time.Duration) (ms int64, w *worker, stall Stall) {
 	clock := c.Millis(now)
 	if c.ms >= clock {
 		if w = c.holderAbove(c.worker, c.ms); w != nil {
@@ -178,13 +202,15 @@ func (c *Counter) nextRun(now time.Duration) (ms int64, w *worker, stall Stall) 
 		stall = Stall{Reason: Full, Wait: c.until(clock+1, now)}
 	case ms-clock > c.maxLead:
 		stall = Stall{Reason: Lead, Wait: c.until(ms-c.maxLead, now)}
+	case ms-c.Position(now) > maxGap.Milliseconds():
+		stall = Stall{Reason: Gap, Wait: c.until(ms-maxGap.Milliseconds(), now)}
 	}
 	return ms, w, stall
 }
 
 // Peek says whether a new run could start, without starting it.
-func (c *Counter) Peek(now time.Duration) Stall {
-	_, _, stall := c.nextRun(now)
+func (c *Counter) Peek(now Instant, maxGap time.Duration) Stall {
+	_, _, stall := c.nextRun(now, maxGap)
 	return stall
 }
 
@@ -217,21 +243,26 @@ func (c *Counter) TakePeak() int {
 	return peak
 }
 
-// Offset returns process time, since 1970, less monotonic time.
-func (c *Counter) Offset() time.Duration { return c.offset }
+// Clock returns the provider's clock at an instant.
+func (c *Counter) Clock(at Instant) time.Time { return time.Unix(0, int64(at.Add(c.offset))) }
 
-// SetOffset moves process time.
-func (c *Counter) SetOffset(offset time.Duration) {
-	c.offset = offset
+// SetClock sets the provider's clock so that it reads t at an instant.
+func (c *Counter) SetClock(at Instant, t time.Time) {
+	c.offset = time.Duration(t.UnixNano() - int64(at))
 	c.setExpiry()
 }
 
-// Millis returns process time, in Unix milliseconds, at monotonic time now.
-func (c *Counter) Millis(now time.Duration) int64 { return (now + c.offset).Milliseconds() }
+// Millis is Clock in Unix milliseconds.
+func (c *Counter) Millis(at Instant) int64 { return int64(at.Add(c.offset)) / 1e6 }
 
-func (c *Counter) setExpiry() { c.expires.Store(int64(c.until(c.ms+1, 0))) }
+// Position returns the earliest millisecond that a new ID could have: the
+// clock's, or the latest ID's if that leads.
+func (c *Counter) Position(now Instant) int64 { return max(c.Millis(now), c.ms) }
 
-// until returns how long after now process time reaches ms.
-func (c *Counter) until(ms int64, now time.Duration) time.Duration {
-	return time.Duration(ms)*time.Millisecond - c.offset - now
-}
+func (c *Counter) setExpiry() { c.expires.Store(int64(c.instantOf(c.ms + 1))) }
+
+// instantOf returns when the provider's clock reaches ms.
+func (c *Counter) instantOf(ms int64) Instant { return Instant(ms * 1e6).Add(-c.offset) }
+
+// until returns how long after now the provider's clock reaches ms.
+func (c *Counter) until(ms int64, now Instant) time.Duration { return c.instantOf(ms).Sub(now) }

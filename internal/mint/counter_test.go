@@ -12,7 +12,7 @@ import (
 
 var tiny = snowflake.Layout{EpochMillis: 1000, TickMillis: 1, TimeBits: 20, WorkerBits: 3, SequenceBits: 3}
 
-func at(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }
+func at(ms int64) Instant { return Instant(ms * 1e6) }
 
 // Random grants, drops, clock steps and calls, against a plain set of what is held.
 func TestInvariants(t *testing.T) {
@@ -23,7 +23,7 @@ func TestInvariants(t *testing.T) {
 	stalls := map[Reason]int{}
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		c := New(tiny, at(int64(seed%3*4)), random.Uint64)
+		c := New(tiny, time.Duration(seed%3*4)*time.Millisecond, random.Uint64)
 		held, marks, used := map[slot]bool{}, map[int]int64{}, map[int]int64{}
 		now, last, total := at(2000), snowflake.ID(0), uint64(0)
 		for range 500 {
@@ -45,20 +45,21 @@ func TestInvariants(t *testing.T) {
 				}
 				delete(used, w)
 			case op < 4:
-				c.SetOffset(c.Offset() + time.Duration(random.Int64N(4e6)-2e6))
+				c.SetClock(now, c.Clock(now).Add(time.Duration(random.Int64N(4e6)-2e6)))
 			case op < 8:
-				now += time.Duration(random.Int64N(2e6))
+				now = now.Add(time.Duration(random.Int64N(2e6)))
 			default:
 				first, ok := c.Next(now)
-				count, stall := 1, Stall{}
+				count, stall, maxGap := 1, Stall{}, 2+random.Int64N(20)
 				if !ok {
-					first, count, stall = c.Mint(now, 1+random.IntN(10))
+					first, count, stall = c.Mint(now, 1+random.IntN(10), time.Duration(maxGap)*time.Millisecond)
 				}
 				stalls[stall.Reason]++
 				for id := first; id < first+snowflake.ID(count); id++ {
 					s := slot{tiny.Worker(id), tiny.Time(id).UnixMilli()}
 					borrowed := s.ms > clock && tiny.Time(last).UnixMilli() == clock
-					if !held[s] || id <= last || s.ms < clock || borrowed {
+					skipped := s.ms - max(clock, tiny.Time(last).UnixMilli())
+					if !held[s] || id <= last || s.ms < clock || borrowed || skipped > maxGap {
 						t.Fatalf("seed %d: at %d, after %d, came %d in %+v (held: %v)", seed, clock, last, id, s, held[s])
 					}
 					last, used[s.worker] = id, s.ms
@@ -70,7 +71,7 @@ func TestInvariants(t *testing.T) {
 			t.Fatalf("seed %d: counted %d of %d IDs", seed, c.Minted(), total)
 		}
 	}
-	for _, reason := range []Reason{None, Full, Lead, NoRange} {
+	for _, reason := range []Reason{None, Full, Lead, Gap, NoRange} {
 		if stalls[reason] < 100 {
 			t.Errorf("reason %d came up only %d times", reason, stalls[reason])
 		}
@@ -99,10 +100,26 @@ func TestRunsFollowTheRule(t *testing.T) {
 		{now: 2061, stall: NoRange},
 		{now: 1000 + 1<<20, stall: Outside},
 	} {
-		id, count, stall := c.Mint(at(want.now), 100)
+		id, count, stall := c.Mint(at(want.now), 100, AnyGap)
 		wantID, _ := tiny.Compose(time.UnixMilli(want.ms), want.worker, want.sequence)
 		if stall.Reason != want.stall || id != wantID || want.stall == None && count != 8-want.sequence {
 			t.Fatalf("step %d: got %d IDs from %d and %+v, want %+v", i, count, id, stall, want)
+		}
+	}
+}
+
+func TestUntilGap(t *testing.T) {
+	c := New(tiny, 0, rand.Uint64)
+	c.Grant(at(2000), 1, 2020, 2040)
+	c.Grant(at(2000), 1, 2100, 2200)
+	c.Grant(at(2000), 2, 1999, 2018) // 2 ms short of worker 1
+	c.Grant(at(2000), 3, 2030, 2110) // does not count
+	for _, tc := range []struct{ now, ignore, want int64 }{
+		{2000, 1, 19}, {2000, 2, 41}, {2000, 60, 201}, {2040, 3, 1}, {2041, 3, 0}, {2099, 3, 102}, {2300, 3, 0},
+	} {
+		got := c.UntilGap(at(tc.now), time.Duration(tc.ignore)*time.Millisecond, func(worker int) bool { return worker != 3 })
+		if got.Milliseconds() != tc.want {
+			t.Errorf("%+v: got %s", tc, got)
 		}
 	}
 }
@@ -128,7 +145,7 @@ func TestConcurrentCalls(t *testing.T) {
 						lastUsed = c.Drop(1)
 					}
 					var stall Stall
-					id, _, stall = c.Mint(at(clock), 1)
+					id, _, stall = c.Mint(at(clock), 1, AnyGap)
 					mu.Unlock()
 					if stall.Reason != None {
 						return

@@ -21,7 +21,7 @@ func (c *Counter) find(number int) (int, bool) {
 
 // Grant adds the Unix milliseconds (lo, hi] on a worker, and forgets that
 // worker's ranges that have passed.
-func (c *Counter) Grant(now time.Duration, number int, lo, hi int64) {
+func (c *Counter) Grant(now Instant, number int, lo, hi int64) {
 	i, held := c.find(number)
 	if !held {
 		c.workers = slices.Insert(c.workers, i, worker{number: number})
@@ -63,8 +63,8 @@ func (c *Counter) End() (end int64) {
 
 // Unused returns the most milliseconds that any worker holds and that can still
 // be minted in. Gaps between ranges do not count.
-func (c *Counter) Unused(now time.Duration) (most int64) {
-	from := max(c.Millis(now), c.ms)
+func (c *Counter) Unused(now Instant) (most int64) {
+	from := c.Position(now)
 	for _, w := range c.workers {
 		var sum int64
 		for _, s := range w.spans {
@@ -73,6 +73,23 @@ func (c *Counter) Unused(now time.Duration) (most int64) {
 		most = max(most, sum)
 	}
 	return most
+}
+
+// UntilGap returns how long the clock takes to reach the next gap in the ranges
+// of the workers that count, or their end. Gaps of up to ignore are passed over.
+func (c *Counter) UntilGap(now Instant, ignore time.Duration, counts func(worker int) bool) time.Duration {
+	heldTo := c.Position(now) - 1
+	for extended := true; extended; {
+		extended = false
+		for _, w := range c.workers {
+			for _, s := range w.spans {
+				if s.hi > heldTo && s.lo-heldTo <= ignore.Milliseconds() && counts(w.number) {
+					heldTo, extended = s.hi, true
+				}
+			}
+		}
+	}
+	return time.Duration(min(heldTo+1-c.Millis(now), AnyGap.Milliseconds())) * time.Millisecond
 }
 
 // holderAbove returns the lowest worker above number that holds ms, or nil.

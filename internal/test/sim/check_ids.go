@@ -28,11 +28,11 @@ type witness struct {
 	end    int64 // of all that it was ever granted
 	lastID snowflake.ID
 
-	// Process time is at least the monotonic clock plus behind, and at most true time plus ahead.
+	// The provider's clock is at least the monotonic clock plus behind, and at most true time plus ahead.
 	synced        bool
 	behind, ahead time.Duration
 	// lead is how far beyond that a gap between grants has pushed the IDs. Once IDs may lead, each
-	// reply can add two milliseconds: it may move process time to a new tick, and the next one close by.
+	// reply can add two milliseconds: it may move the clock to a new millisecond, and the next one close by.
 	mayLead bool
 	lead    time.Duration
 }
@@ -41,16 +41,15 @@ func sinceOrigin(ms int64) time.Duration { return time.UnixMilli(ms).Sub(origin(
 
 // acknowledge notes a reply as the engine gets it.
 func (p *Process) acknowledge(reply lease.Reply, clockError time.Duration) {
-	if !has(reply, lease.OK) {
-		return
+	if has(reply, lease.OK) { // a bridge's grant does not set the clock
+		if !p.synced || clockError > p.ahead {
+			p.synced, p.ahead = true, clockError
+		}
+		p.behind = reply.Now.Sub(origin()) - p.sinceBoot()
+		p.mayLead = p.mayLead || clockError < p.ahead
 	}
-	if !p.synced || clockError > p.ahead {
-		p.synced, p.ahead = true, clockError
-	}
-	p.behind = reply.Now.Sub(origin()) - p.Now()
-	p.mayLead = p.mayLead || clockError < p.ahead
 	for _, a := range reply.Answers {
-		if a.Status != lease.OK {
+		if !isGrant(a) {
 			continue
 		}
 		p.end = max(p.end, a.Hi)
@@ -62,7 +61,7 @@ func (p *Process) acknowledge(reply lease.Reply, clockError time.Duration) {
 			continue
 		}
 		p.held = append(p.held, holding{grant: grant{a.Token, a.Lo, a.Hi}, worker: a.Worker, released: never})
-		if a.Lo >= reply.Now.UnixMilli() {
+		if a.Lo >= reply.Now.UnixMilli() || a.Status == lease.Bridge && clockError != p.ahead {
 			p.mayLead, p.lead = true, max(p.lead, sinceOrigin(a.Lo+1)-p.c.now-p.ahead)
 		}
 	}
@@ -137,8 +136,8 @@ func (p *Process) checkHeld(call call, worker int, ms int64) {
 // checkTime checks the time of an ID that was minted this instant.
 func (p *Process) checkTime(dated time.Duration) {
 	c := p.c
-	if lag := p.Now() + p.behind - dated; lag >= time.Millisecond {
-		c.fail(misdated, "%s mints %s before process time", p.name, lag)
+	if lag := p.sinceBoot() + p.behind - dated; lag >= time.Millisecond {
+		c.fail(misdated, "%s mints %s before the provider's clock", p.name, lag)
 	}
 	lead := dated - c.now - p.ahead
 	if lead <= 0 {

@@ -13,40 +13,88 @@ type grant struct {
 	lo, hi int64
 }
 
-// checkAcquire holds one call to invariants 1 to 3, and to the rule for extras.
-func (c *Cluster) checkAcquire(before *tables, req lease.Request, reply lease.Reply) {
-	now, claims := reply.Now.UnixMilli(), 0
+// checkAcquire holds one call to the invariants, and to the rules for who gets which worker.
+func (d *Database) checkAcquire(before *tables, p *Process, req lease.Request, reply lease.Reply) {
+	c, now, claims := d.c, reply.Now.UnixMilli(), 0
 	for _, a := range reply.Answers {
+		if e, counted := eventOf(a.Status); counted {
+			c.saw(e)
+		}
+		if isGrant(a) {
+			d.checkGrant(before, now, a)
+		}
 		switch a.Status {
 		case lease.OK:
-			c.checkGrant(before, now, a)
 			if !slices.Contains(req.Renew, lease.Lease{Worker: a.Worker, Token: a.Token}) {
 				claims++
+				if was := before.row(a.Worker); was.bridging && !was.free(now) {
+					c.saw(bridgeTaken)
+				}
 			}
-		case lease.Wait:
-			c.saw(answeredWait)
-		case lease.Lost:
-			c.saw(answeredLost)
+			if d.isQuick(a.Worker) {
+				if c.saw(mainOnQuick); p.FirstRelease {
+					c.saw(firstReleaseOnQuick)
+				}
+			}
+		case lease.Moved, lease.Lost:
+			if before.heldBy(req.Renew[slices.IndexFunc(req.Renew, func(l lease.Lease) bool { return l.Worker == a.Worker })]) != nil {
+				claims-- // the next answer replaces it
+			}
 		case lease.Full:
-			c.saw(answeredFull)
-		case lease.Crowded:
-			c.saw(answeredCrowded)
-		case lease.Clock:
-			c.saw(answeredClock)
-		case lease.Replaced:
-			c.saw(answeredReplaced)
+			d.checkNoBridgeInTheWay(before, now, req, reply)
 		}
 	}
 	if claims > req.Needed {
 		c.saw(extraGranted)
-		if spare := c.DB.spare(now); spare < 0 {
+		if spare := d.spare(now, false); spare < 0 && !has(reply, lease.Bridge) {
 			c.fail(starve, "extras were granted that leave the free workers %d short of half", -spare)
 		}
 	}
-	c.checkNothingFell(before)
+	d.checkNothingFell(before)
 }
 
-func (c *Cluster) checkGrant(before *tables, now int64, a lease.Answer) {
+func eventOf(status lease.Status) (e event, counted bool) {
+	switch status {
+	case lease.Wait:
+		return answeredWait, true
+	case lease.Lost:
+		return answeredLost, true
+	case lease.Full:
+		return answeredFull, true
+	case lease.Crowded:
+		return answeredCrowded, true
+	case lease.Clock:
+		return answeredClock, true
+	case lease.Replaced:
+		return answeredReplaced, true
+	case lease.Moved:
+		return answeredMoved, true
+	case lease.Bridge:
+		return answeredBridge, true
+	case lease.BridgeWait:
+		return answeredBridgeWait, true
+	case lease.BridgeLost:
+		return answeredBridgeLost, true
+	case lease.NoBridge:
+		return answeredNoBridge, true
+	}
+	return 0, false
+}
+
+// checkNoBridgeInTheWay follows an answer of Full.
+func (d *Database) checkNoBridgeInTheWay(before *tables, now int64, req lease.Request, reply lease.Reply) {
+	for _, r := range before.rows {
+		offered := slices.ContainsFunc(reply.Answers, func(a lease.Answer) bool {
+			return a.Worker == r.worker && (a.Status == lease.OK || a.Status == lease.Wait)
+		})
+		if r.bridging && !r.free(now) && !offered && !names(req.RenewBridges, r.worker) {
+			d.c.fail(starve, "a needed claim finds no worker, while worker %d serves as a bridge", r.worker)
+		}
+	}
+}
+
+func (d *Database) checkGrant(before *tables, now int64, a lease.Answer) {
+	c := d.c
 	grants := c.grants[a.Worker]
 	for _, g := range grants {
 		if max(g.lo, a.Lo) < min(g.hi, a.Hi) {
@@ -58,28 +106,49 @@ func (c *Cluster) checkGrant(before *tables, now int64, a lease.Answer) {
 	} else {
 		c.grants[a.Worker] = append(grants, grant{a.Token, a.Lo, a.Hi})
 	}
-	if a.Hi > now+c.DB.horizon {
+	if a.Hi > now+d.horizonOf(a.Worker) {
 		c.fail(invariant2, "worker %d: a grant ends %d ms after now", a.Worker, a.Hi-now)
 	}
-	if mark := before.row(a.Worker).mark; a.Lo < max(mark, c.DB.fence) {
-		c.fail(invariant3, "worker %d: a grant starts after %d, with the mark at %d and the fence at %d", a.Worker, a.Lo, mark, c.DB.fence)
+	if mark, fence := before.row(a.Worker).mark, d.fenceOf(a.Worker); a.Lo < max(mark, fence) {
+		c.fail(invariant3, "worker %d: a grant starts after %d, with the mark at %d and the fence at %d", a.Worker, a.Lo, mark, fence)
+	}
+	if d.cutover.retired {
+		c.fail(invariant6, "%s is retired, and grants on worker %d", d.name, a.Worker)
+	}
+}
+
+// checkTakeOver follows a take-over. By invariant 3 it is enough to look at the fences.
+func (d *Database) checkTakeOver() {
+	for worker := range d.c.Layout.MaxWorker() + 1 {
+		for _, g := range d.c.grants[worker] {
+			if g.hi > g.lo && g.hi > d.fenceOf(worker) && d.row(worker) != nil {
+				d.c.fail(invariant6, "%s takes over with worker %d fenced at %d, and (%d, %d] was granted", d.name, worker, d.fenceOf(worker), g.lo, g.hi)
+			}
+		}
 	}
 }
 
 // checkNothingFell follows every transaction but a release.
-func (c *Cluster) checkNothingFell(before *tables) {
-	if c.DB.fence < before.fence {
-		c.fail(invariant3, "the fence fell from %d to %d", before.fence, c.DB.fence)
+func (d *Database) checkNothingFell(before *tables) {
+	c := d.c
+	if before.hasQuick && !d.hasQuick {
+		c.fail(invariant5, "the quick workers turned ordinary")
+	}
+	for _, worker := range [...]int{0, 3} { // one of each kind
+		if d.fenceOf(worker) < before.fenceOf(worker) {
+			c.fail(invariant3, "worker %d: the fence fell from %d to %d", worker, before.fenceOf(worker), d.fenceOf(worker))
+		}
 	}
 	for _, was := range before.rows {
-		if r := c.DB.row(was.worker); r != nil && r.mark < was.mark {
+		if r := d.row(was.worker); r != nil && r.mark < was.mark {
 			c.fail(invariant3, "worker %d: the mark fell from %d to %d without a release", r.worker, was.mark, r.mark)
 		}
 	}
 }
 
 // checkRelease strikes out what was given back, and checks who lowered a mark and how far.
-func (c *Cluster) checkRelease(before *tables, leases []lease.Lease) {
+func (d *Database) checkRelease(before *tables, leases []lease.Lease) {
+	c := d.c
 	for _, l := range leases {
 		for i, g := range c.grants[l.Worker] {
 			if g.token == l.Token {
@@ -88,7 +157,7 @@ func (c *Cluster) checkRelease(before *tables, leases []lease.Lease) {
 		}
 	}
 	for _, was := range before.rows {
-		mark := c.DB.row(was.worker).mark
+		mark := d.row(was.worker).mark
 		if mark >= was.mark {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
@@ -15,12 +16,17 @@ type Settings struct {
 	Layout        snowflake.Layout
 	WorkerRange   db.WorkerRange
 	Horizon, Skew time.Duration
+	// FirstSchema installs version 1 of the schema, which has no quick workers.
+	FirstSchema bool
+	// FewestForQuick replaces the 16 workers that quick ones need to start, so that a small cluster can crowd them.
+	FewestForQuick int
 }
 
-// Cluster is a database, its clients and the checks on them.
+// Cluster is a database with its copies, its clients and the checks on them.
 type Cluster struct {
 	scheduler
 	Settings
+	// DB is the database that a new connection reaches.
 	DB *Database
 	// Network decides the fate of each call. Nil delivers all.
 	Network func(*Process) Fate
@@ -30,6 +36,8 @@ type Cluster struct {
 	operator  Host
 	processes []*Process
 	grants    map[int][]grant // by worker
+	lastGrant int64           // the highest clock of any database at a grant
+	serial    int
 	used      map[snowflake.ID]usage
 	tally     tally
 	ignore    func(rule) bool
@@ -41,8 +49,18 @@ func NewCluster(seed uint64, settings Settings) *Cluster {
 	c := &Cluster{Settings: settings, grants: map[int][]grant{}, used: map[snowflake.ID]usage{}}
 	c.rand = rand.New(rand.NewPCG(seed, 1))
 	c.operator.s = &c.scheduler
-	c.DB = newDatabase(c)
+	version := 2
+	if settings.FirstSchema {
+		version = 1
+	}
+	c.DB = c.newDatabase()
+	c.DB.install(c.DB.millis(), c.unique(), c.WorkerRange, version)
 	return c
+}
+
+func (c *Cluster) unique() string {
+	c.serial++
+	return strconv.Itoa(c.serial)
 }
 
 // Run runs script in virtual time until it returns, and then ends all that is
@@ -73,7 +91,7 @@ func (c *Cluster) Run(script func()) (err error) {
 // Wait lets d pass for the script.
 func (c *Cluster) Wait(d time.Duration) { c.operator.Wait(d) }
 
-// WithTimeout returns a context that is cancelled after d of virtual time.
+// WithTimeout returns a context that is cancelled after d of virtual time. It names no deadline.
 func (c *Cluster) WithTimeout(d time.Duration) context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	c.After(d, cancel)
@@ -86,17 +104,20 @@ func (c *Cluster) logf(format string, args ...any) {
 	}
 }
 
-// rule names something that must not happen.
+// rule names something that must not happen. Package lease lists the invariants.
 type rule string
 
 const (
 	repeat     rule = "IDs repeat"
 	stall      rule = "minting stalls"
-	starve     rule = "extra workers crowd others out"
+	starve     rule = "extras or bridges crowd others out"
 	invariant1 rule = "invariant 1"
 	invariant2 rule = "invariant 2"
 	invariant3 rule = "invariant 3"
 	invariant4 rule = "invariant 4"
+	invariant5 rule = "invariant 5"
+	invariant6 rule = "invariant 6"
+	flood      rule = "a provider floods the database"
 	misdated   rule = "an ID is misdated"
 	misuse     rule = "a contract is broken"
 )
@@ -154,6 +175,24 @@ const (
 	answeredCrowded
 	answeredClock
 	answeredReplaced
+	answeredRetired
+	answeredMoved
+	answeredBridge
+	answeredBridgeWait
+	answeredBridgeLost
+	answeredNoBridge
+	mainOnQuick
+	firstReleaseOnQuick
+	bridgeTaken
+	upgraded
+	lostUpgrade
+	restored
+	cutOver
+	cutOverKilled
+	takenOverAlone
+	wentBack
+	staleCutOver
+	lateRows
 	events
 )
 

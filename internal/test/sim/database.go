@@ -1,9 +1,9 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
@@ -17,25 +17,23 @@ const maxLost = 24
 type Database struct {
 	model
 	c          *Cluster
+	name       string
+	gone       bool // it answers no more
 	clockError time.Duration
 	history    []tables // before each of the latest commits
 	unflushed  int      // how many of those a crash would lose
-	lastGrant  int64    // the highest clock at any grant
-	serial     int
-	racing     bool // for incarnationBeforeLock: a call is waiting for a restore's lock
+	racing     bool     // for incarnationBeforeLock: a call is waiting for a restore's lock
 }
 
-func newDatabase(c *Cluster) *Database {
-	d := &Database{c: c}
-	d.model = model{horizon: c.Horizon.Milliseconds(), skew: c.Skew.Milliseconds(), lastSpare: map[string]int{}}
-	d.choose = func(tied []int) (int, string) { return tied[c.rand.IntN(len(tied))], d.unique() }
-	d.install(d.millis(), d.unique(), c.WorkerRange)
+// newDatabase returns a server without a space.
+func (c *Cluster) newDatabase() *Database {
+	d := &Database{c: c, name: "database " + c.unique()}
+	d.model = model{
+		horizon: c.Horizon.Milliseconds(), skew: c.Skew.Milliseconds(), fewestForQuick: cmp.Or(c.FewestForQuick, 16),
+		server: c.serial, lastSpare: map[string]int{},
+	}
+	d.choose = func(tied []int) (int, string) { return tied[c.rand.IntN(len(tied))], c.unique() }
 	return d
-}
-
-func (d *Database) unique() string {
-	d.serial++
-	return strconv.Itoa(d.serial)
 }
 
 // Now returns the server's clock.
@@ -48,10 +46,16 @@ func (d *Database) millis() int64 { return d.Now().UnixMilli() }
 // most the skew allowance behind any that granted before it.
 func (d *Database) SetClockError(ahead time.Duration) {
 	d.clockError = ahead
-	if behind := d.lastGrant - d.skew - d.millis(); behind > 0 && d.incarnation != d.server {
-		d.clockError += time.Duration(behind) * time.Millisecond
+	if d.incarnation != d.server {
+		d.keepWithinSkew()
 	}
 	d.c.logf("database: the clock is off by %s", d.clockError)
+}
+
+func (d *Database) keepWithinSkew() {
+	if behind := d.c.lastGrant - d.skew - d.millis(); behind > 0 {
+		d.clockError += time.Duration(behind) * time.Millisecond
+	}
 }
 
 // begin starts a transaction and returns the tables as it found them.
@@ -80,6 +84,9 @@ func (d *Database) flush() {
 func (d *Database) lose(n int) {
 	if n = min(n, len(d.history)); n > 0 {
 		keep := len(d.history) - n
+		if d.history[keep].version < d.version {
+			d.c.saw(lostUpgrade)
+		}
 		d.tables, d.history = d.history[keep], d.history[:keep]
 		d.c.saw(lostCommits)
 	}
@@ -94,7 +101,8 @@ func (d *Database) Failover(commitsLost int, step time.Duration) {
 		d.c.saw(failoverUnderFence)
 	}
 	d.lose(commitsLost)
-	d.server++
+	d.c.serial++
+	d.server, d.uptime = d.c.serial, d.c.now.Milliseconds()
 	d.racing = d.mistake == incarnationBeforeLock
 	d.SetClockError(d.clockError + step)
 }
@@ -107,29 +115,33 @@ func (d *Database) crash() {
 }
 
 func (d *Database) space() db.Space {
-	return db.Space{Identity: d.identity, Layout: d.c.Layout, WorkerRange: d.workers, Horizon: d.c.Horizon, Skew: d.c.Skew, Now: d.Now()}
+	return db.Space{Identity: d.identity, Version: d.version, Layout: d.c.Layout, WorkerRange: d.workers, Horizon: d.c.Horizon, Skew: d.c.Skew, Now: d.Now()}
 }
 
-func (d *Database) serveAcquire(caller string, req lease.Request) (lease.Reply, error) {
+func (d *Database) serveAcquire(p *Process, req lease.Request) (lease.Reply, error) {
 	before := d.begin()
 	if d.racing {
 		d.incarnation = d.server
 	}
-	reply := d.acquire(d.Now(), caller, req)
+	reply, err := d.acquire(d.Now(), p.name, req, p.FirstRelease)
 	if d.racing {
 		d.incarnation, d.racing = before.incarnation, false
 	}
 	if d.c.Log != nil {
-		d.c.logf("database: %s asks %+v: %v", caller, req, reply.Answers)
+		d.c.logf("%s: %s asks %+v: %v %v", d.name, p.name, req, reply.Answers, err)
+	}
+	if err != nil {
+		d.c.saw(answeredRetired)
+		return reply, err
 	}
 	if d.mistake == waitRollsBack && has(reply, lease.Wait) {
 		d.lose(1)
 		return lease.Reply{}, fmt.Errorf("%w: wait", lease.ErrFenced)
 	}
-	if has(reply, lease.OK) {
-		d.lastGrant = max(d.lastGrant, d.millis())
+	if slices.ContainsFunc(reply.Answers, isGrant) {
+		d.c.lastGrant = max(d.c.lastGrant, d.millis())
 	}
-	d.c.checkAcquire(before, req, reply)
+	d.checkAcquire(before, p, req, reply)
 	if d.mistake == trustUncommitted && d.c.oneIn(8) {
 		d.lose(1)
 	}
@@ -137,17 +149,33 @@ func (d *Database) serveAcquire(caller string, req lease.Request) (lease.Reply, 
 	return reply, nil
 }
 
+func isGrant(a lease.Answer) bool { return a.Status == lease.OK || a.Status == lease.Bridge }
+
 func has(reply lease.Reply, status lease.Status) bool {
 	return slices.ContainsFunc(reply.Answers, func(a lease.Answer) bool { return a.Status == status })
 }
 
-func (d *Database) serveRelease(caller string, leases []lease.Lease) {
+func (d *Database) serveRelease(caller string, leases []lease.Lease) error {
 	before := d.begin()
-	d.release(leases)
+	if err := d.release(leases); err != nil {
+		return err
+	}
 	if d.c.Log != nil {
 		d.c.logf("database: %s releases %+v", caller, leases)
 	}
-	d.c.checkRelease(before, leases)
+	d.checkRelease(before, leases)
+	return nil
+}
+
+// Upgrade migrates the schema to version 2, unless it is there.
+func (d *Database) Upgrade() {
+	if d.version < 2 {
+		before := d.begin()
+		d.upgrade(d.millis())
+		d.flush()
+		d.c.logf("operator: upgrades %s: %+v", d.name, d.spaceRow)
+		d.checkNothingFell(before)
+	}
 }
 
 // Fence is the operator's fence.
@@ -156,7 +184,7 @@ func (d *Database) Fence() {
 	d.raiseFence(d.millis())
 	d.flush()
 	d.c.logf("operator: fences up to %d", d.fence)
-	d.c.checkNothingFell(before)
+	d.checkNothingFell(before)
 }
 
 // ResetFence is the operator's reset. The checks make no exception for it, so
@@ -171,10 +199,12 @@ func (d *Database) ResetFence() {
 // SetWorkerRange is the operator's change of the range.
 func (d *Database) SetWorkerRange(workers db.WorkerRange) {
 	before := d.begin()
-	d.setWorkerRange(d.millis(), workers)
+	if err := d.setWorkerRange(d.millis(), workers); err != nil {
+		d.c.fail(misuse, "%s refuses a new range: %v", d.name, err)
+	}
 	d.flush()
 	d.c.logf("operator: sets the range to %s", workers)
-	d.c.checkNothingFell(before)
+	d.checkNothingFell(before)
 }
 
 // Reinstall is Down and then Up. It reports whether Down agreed.
@@ -184,7 +214,7 @@ func (d *Database) Reinstall() bool {
 	d.flush()
 	if removed {
 		d.c.logf("operator: installs the schema anew")
-		d.install(d.millis(), d.unique(), d.workers)
+		d.install(d.millis(), d.c.unique(), d.workers, d.version)
 		d.history, d.unflushed = nil, 0 // losing an installation is outside the promise
 	}
 	return removed

@@ -32,6 +32,16 @@ func faults() []fault {
 		{4, (*schedule).fence},
 		{4, (*schedule).changeRange},
 		{10, (*schedule).reinstall},
+		{2, (*schedule).upgrade},
+		{6, (*schedule).loseUpgrade},
+		{10, (*schedule).upgradeUnderFence},
+		{10, (*schedule).loseRangeChange},
+		{10, (*schedule).restoreCopy},
+		{12, (*schedule).replaceByUsedCopy},
+		{8, (*schedule).cutOverToCopy},
+		{12, (*schedule).cutOverAfterFailover},
+		{12, (*schedule).goBack},
+		{12, (*schedule).staleCommand},
 		{40, (*schedule).longOutage},
 	}
 }
@@ -91,7 +101,7 @@ func (s *schedule) longOutage() {
 	}
 }
 
-func (s *schedule) closeOne() { s.retire(s.anyService()) }
+func (s *schedule) closeOne() { s.closeService(s.anyService()) }
 
 // closeInFlight aims a Close at a call to the store.
 func (s *schedule) closeInFlight() {
@@ -99,7 +109,7 @@ func (s *schedule) closeInFlight() {
 	s.Network = func(p *Process) Fate {
 		if p == v.process && !s.healed {
 			s.Network = s.fate
-			s.After(s.between(0, 600*time.Microsecond), func() { s.retire(v) })
+			s.After(s.between(0, 600*time.Microsecond), func() { s.closeService(v) })
 		}
 		return s.fate(p)
 	}
@@ -170,7 +180,7 @@ func (s *schedule) failOver() {
 	s.fastest = max(s.fastest, s.DB.clockError)
 	if s.oneIn(2) { // a newcomer may arrive before the old holders
 		s.anyService().cut = s.cutFor(s.between(0, s.Horizon))
-		s.retire(s.anyService())
+		s.closeService(s.anyService())
 	}
 }
 
@@ -184,7 +194,7 @@ func (s *schedule) failOverTwice() {
 func (s *schedule) loseTakeover() {
 	s.anyService().cut = cut{Fate{LoseRequest: true}, s.now + s.Horizon + s.Horizon/8}
 	s.Wait(s.Horizon)
-	s.retire(s.anyService())
+	s.closeService(s.anyService())
 	s.Wait(s.Horizon / 8)
 	s.saw(failover)
 	s.DB.Failover(maxLost, 0)
@@ -194,7 +204,7 @@ func (s *schedule) loseTakeover() {
 // closeUnused makes room for a process that claims workers and closes without minting.
 func (s *schedule) closeUnused() {
 	v := s.anyService()
-	s.retire(v)
+	s.closeService(v)
 	p := s.NewProcess(lease.Config{Workers: 2, MaxWorkers: 2, MaxClockGap: v.cfg.MaxClockGap, Timeout: v.cfg.Timeout})
 	p.ClockError = s.sensibleClockError()
 	p.Go(func() {
@@ -228,7 +238,7 @@ func (s *schedule) reinstall() {
 		if s.oneIn(4) {
 			v.cut = cut{Fate{LoseRequest: true}, s.now + 2*s.Horizon}
 		} else {
-			s.retire(v)
+			s.closeService(v)
 		}
 	}
 	for range 16 {

@@ -3,6 +3,8 @@ package sim
 import (
 	"context"
 	"time"
+
+	"github.com/pgsnow/pgsnow/internal/lease"
 )
 
 // origin is the true time of day at which every cluster starts.
@@ -22,10 +24,14 @@ type Host struct {
 }
 
 // Now implements [lease.World].
-func (h *Host) Now() time.Duration {
+func (h *Host) Now() lease.Instant {
 	if h.s.spins++; h.s.spins > 1e6 {
 		panic("a goroutine spins without waiting")
 	}
+	return lease.Instant(h.sinceBoot())
+}
+
+func (h *Host) sinceBoot() time.Duration {
 	return h.s.now + h.monotonic
 }
 

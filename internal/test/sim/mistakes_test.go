@@ -3,10 +3,17 @@ package sim
 import (
 	"errors"
 	"testing"
+	"time"
+
+	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/lease"
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/snowflake"
 )
 
 // Each mistake must be found by the harm that it does, with every other check off. A shared
 // token repeats an ID too rarely for that, so its harm is a mark lowered under a minted ID.
+// Where schedules are long and their IDs sparse, it is a millisecond granted twice.
 func TestMistakesAreFound(t *testing.T) {
 	for _, tc := range []struct {
 		name    string
@@ -28,6 +35,22 @@ func TestMistakesAreFound(t *testing.T) {
 		{"counting free workers outside acquire", countBeforeAcquire, starve, nil},
 		{"granting by a clock that jumped ahead", noClockGuard, stall, nil},
 		{"an added worker starts at once", addedWorkerStartsNow, repeat, (*schedule).changeRange},
+
+		{"a full horizon on a quick worker", quickWithFullHorizon, invariant1, (*schedule).failOver},
+		{"a narrower range ends the quick workers", narrowRangeEndsQuick, invariant1, (*schedule).loseRangeChange},
+		{"the upgrade fences first", upgradeFencesFirst, invariant1, (*schedule).restoreCopy},
+		{"the operator's fence is short on quick workers", shortOperatorFence, invariant1, (*schedule).replaceByUsedCopy},
+		{"bridges keep a new provider out", bridgesKeepOthersOut, starve, nil},
+		{"a holder extends its live range past a failover", liveRangeSkipsFence, invariant1, (*schedule).failOverTwice},
+		{"counting the fence from the server's start", fenceFromServerStart, repeat, (*schedule).failOver},
+
+		{"the old database goes on granting", retiredStillGrants, invariant1, (*schedule).cutOverToCopy},
+		{"a status for retired", retiredAsStatus, flood, (*schedule).cutOverToCopy},
+		{"retiring before the fence that is due", retireBeforeFence, invariant1, (*schedule).cutOverAfterFailover},
+		{"taking over by the clock alone", takeOverIgnoresMarks, invariant1, (*schedule).cutOverToCopy},
+		{"a short quick fence where the old database is gone", shortFenceWithoutSource, invariant1, (*schedule).replaceByUsedCopy},
+		{"a lagging subscription overwrites the marks", replicaOverwrites, invariant1, (*schedule).cutOverToCopy},
+		{"a stale command revives a retired space", staleCommandRevives, invariant1, (*schedule).staleCommand},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
@@ -51,5 +74,61 @@ func TestMistakesAreFound(t *testing.T) {
 			}
 			t.Errorf("no schedule found that %s", tc.harm)
 		})
+	}
+}
+
+// script runs steps on schema 1 with a mistake, where worker 3 is the first to be claimed.
+func script(t *testing.T, m mistake, steps func(c *Cluster, start func() *Process)) error {
+	c := NewCluster(1, Settings{
+		Layout: snowflake.DefaultLayout(), WorkerRange: db.WorkerRange{First: 3, Last: 35},
+		Horizon: 30 * time.Second, Skew: 2 * time.Second, FirstSchema: true,
+	})
+	c.DB.mistake, c.ignore = m, func(r rule) bool { return m != noMistake && r != invariant1 }
+	c.DB.choose = func(tied []int) (int, string) { return tied[0], c.unique() }
+	return c.Run(func() {
+		steps(c, func() *Process {
+			p := c.NewProcess(lease.Config{Workers: 1, MaxWorkers: 1, MaxClockGap: time.Minute, Timeout: time.Second})
+			p.FirstRelease = c.DB.version == 1
+			must.OK(t, p.Start(t.Context()))
+			return p
+		})
+	})
+}
+
+// A release that arrives twice undoes the lift, under a grant that a failover has lost.
+func TestLiftingMarksAtTheUpgradeIsFound(t *testing.T) {
+	steps := func(c *Cluster, start func() *Process) {
+		first := start()
+		c.Network = func(*Process) Fate { return Fate{RepeatAfter: time.Second} }
+		must.OK(t, first.Close())
+		c.Network = nil
+		start().Pause(time.Minute)
+		c.DB.Failover(2, 0)
+		c.DB.Fence()
+		c.DB.Upgrade()
+		c.Wait(2 * time.Second)
+		start()
+	}
+	must.OK(t, script(t, noMistake, steps))
+	if v, ok := errors.AsType[*violation](script(t, liftMarksAtUpgrade, steps)); !ok || v.rule != invariant1 {
+		t.Errorf("got %v; want a millisecond granted twice", v)
+	}
+}
+
+// A provider of the first release holds a worker that the upgrade makes quick.
+func TestMainLeaseLeftOnAQuickWorkerIsFound(t *testing.T) {
+	var err error
+	steps := func(c *Cluster, start func() *Process) {
+		p := start()
+		c.DB.Upgrade()
+		c.Wait(time.Minute)
+		c.Network = func(*Process) Fate { return Fate{LoseRequest: true} }
+		c.Wait(8 * time.Second)
+		_, err = p.Next(t.Context())
+	}
+	must.OK(t, script(t, noMistake, steps))
+	must.OK(t, err)
+	if must.OK(t, script(t, mainStaysOnQuick, steps)); !errors.Is(err, db.ErrUnreachable) {
+		t.Errorf("on a quick worker, a short outage gives %v", err)
 	}
 }

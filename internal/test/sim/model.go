@@ -2,182 +2,93 @@ package sim
 
 import (
 	"slices"
-	"time"
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
 )
 
-// mistake is a known way to get the store wrong. Tests put each back, to show
-// that the simulation would notice.
-type mistake uint8
-
-const (
-	noMistake mistake = iota
-	fenceClaimsOnly
-	horizonPastFence
-	assignWhenEmpty
-	noFloor
-	tokenPerProcess
-	trustUncommitted
-	asynchronousCommit
-	noFence
-	incarnationBeforeLock
-	waitRollsBack
-	downWaitsForHolders
-	countBeforeAcquire
-	noClockGuard
-	addedWorkerStartsNow
-)
-
-// row is a row of the table worker.
-type row struct {
-	worker      int
-	holder      string
-	floor, mark int64
-}
-
-func (r *row) free(now int64) bool { return r.holder == "" || r.mark < now }
-
-// tables is all that a commit changes. Times are Unix milliseconds.
-type tables struct {
-	identity            string
-	workers             db.WorkerRange
-	incarnation         int
-	fence, droppedUntil int64
-	counter             int64 // the millisecond of next_id(), once a range change has set it
-	rows                []row // ascending
-}
-
-func (t tables) clone() tables {
-	t.rows = slices.Clone(t.rows)
-	return t
-}
-
-func (t *tables) row(worker int) *row {
-	if i := worker - t.workers.First; i >= 0 && i < len(t.rows) {
-		return &t.rows[i]
-	}
-	return nil
-}
-
-// spare returns how many workers are free beyond half of all.
-func (t *tables) spare(now int64) int {
-	spare := -(len(t.rows) + 1) / 2
-	for i := range t.rows {
-		if t.rows[i].free(now) {
-			spare++
-		}
-	}
-	return spare
-}
-
-// model is the SQL functions of the same names, each as one atomic step.
+// model is the SQL functions of the same names, each as one atomic step. Those
+// for providers are in model_acquire.go, and the cut-over's in model_cutover.go.
 type model struct {
 	tables
-	horizon, skew int64
-	server        int // the present incarnation
+	horizon, skew  int64
+	fewestForQuick int // quick workers start only among so many
+	server         int // the present incarnation
 	// choose picks one of the workers that tie for a claim, and a fresh token.
 	choose func(tied []int) (worker int, token string)
 
 	mistake   mistake
 	lastSpare map[string]int // for countBeforeAcquire: what each caller saw last
+	uptime    int64          // for fenceFromServerStart: how long the server ran as a standby
 }
 
-func (m *model) install(now int64, identity string, workers db.WorkerRange) {
-	m.tables = tables{identity: identity, workers: workers, incarnation: m.server}
+func (m *model) install(now int64, identity string, workers db.WorkerRange, version int) {
+	m.tables = tables{spaceRow: spaceRow{identity: identity, workers: workers, incarnation: m.server}, version: 1}
 	for w := workers.First; w < workers.Last; w++ {
 		m.rows = append(m.rows, row{worker: w, mark: now - 1})
+	}
+	if version == 2 {
+		m.upgrade(now)
+	}
+}
+
+// upgrade is the migration to version 2.
+func (m *model) upgrade(now int64) {
+	m.version = 2
+	if m.mistake == upgradeFencesFirst {
+		m.fenceNewIncarnation(now)
+	}
+	m.startQuickWorkers(now)
+}
+
+func (m *model) startQuickWorkers(now int64) {
+	if m.version < 2 || m.hasQuick || m.incarnation != m.server ||
+		len(m.rows) < m.fewestForQuick || m.horizon < 2*quickHorizon || m.spare(now, false) < 0 {
+		return
+	}
+	m.hasQuick, m.quickFence = true, m.fence
+	if m.mistake == liftMarksAtUpgrade {
+		m.quickFence = 0
+		for i := range m.rows {
+			if r := &m.rows[i]; m.isQuick(r.worker) {
+				r.mark = max(r.mark, m.fence)
+			}
+		}
 	}
 }
 
 func (m *model) fenceNewIncarnation(now int64) {
-	if m.incarnation != m.server && m.mistake != noFence {
-		m.fence = max(m.fence, now+m.horizon+m.skew)
+	if m.incarnation == m.server {
+		return
 	}
 	m.incarnation = m.server
+	from := now
+	if m.mistake == fenceFromServerStart {
+		from -= m.uptime
+	}
+	if m.mistake != noFence {
+		m.raiseFences(from+m.horizon+m.skew, from+quickHorizon+m.skew)
+	}
+	m.startQuickWorkers(now)
 }
 
-func (m *model) acquire(clock time.Time, caller string, req lease.Request) lease.Reply {
-	now := clock.UnixMilli()
-	reply := lease.Reply{Now: clock}
-	answer := func(a lease.Answer) { reply.Answers = append(reply.Answers, a) }
-	switch {
-	case req.Identity != m.identity:
-		answer(lease.Answer{Status: lease.Replaced})
-		return reply
-	case now > req.NotAfter && m.mistake != noClockGuard:
-		answer(lease.Answer{Status: lease.Clock})
-		return reply
+func (m *model) horizonOf(worker int) int64 {
+	if m.isQuick(worker) {
+		return quickHorizon
 	}
-	m.fenceNewIncarnation(now)
-
-	for _, l := range req.Renew {
-		if r := m.row(l.Worker); r != nil && r.holder == l.Token {
-			answer(m.grant(r, now, ""))
-		} else {
-			answer(lease.Answer{Status: lease.Lost, Worker: l.Worker})
-		}
-	}
-
-	spare := m.spare(now)
-	if m.mistake == countBeforeAcquire {
-		spare, m.lastSpare[caller] = m.lastSpare[caller], spare
-	}
-	if spare < 0 && (req.Extras > 0 || len(req.Renew) > 1) {
-		answer(lease.Answer{Status: lease.Crowded})
-	}
-	extras := max(0, min(req.Extras, spare-req.Needed))
-	if m.fence >= now {
-		extras = 0
-	}
-
-	var claimed []int
-	for len(claimed) < req.Needed+extras {
-		tied := m.lowestFree(now, claimed)
-		if len(tied) == 0 {
-			break
-		}
-		worker, token := m.choose(tied)
-		if m.mistake == tokenPerProcess {
-			token = caller
-		}
-		answer(m.grant(m.row(worker), now, token))
-		claimed = append(claimed, worker)
-	}
-	if len(claimed) < req.Needed {
-		first := m.rows[0].mark
-		for _, r := range m.rows {
-			first = min(first, r.mark)
-		}
-		answer(lease.Answer{Status: lease.Full, Lo: first})
-	}
-	return reply
-}
-
-// lowestFree returns the free workers that share the lowest mark.
-func (m *model) lowestFree(now int64, except []int) (tied []int) {
-	var lowest int64
-	for _, r := range m.rows {
-		switch {
-		case !r.free(now) || slices.Contains(except, r.worker):
-		case len(tied) == 0 || r.mark < lowest:
-			tied, lowest = append(tied[:0], r.worker), r.mark
-		case r.mark == lowest:
-			tied = append(tied, r.worker)
-		}
-	}
-	return tied
+	return m.horizon
 }
 
 // grant grants the next range on a worker: to its holder, or to a claim with this token.
 func (m *model) grant(r *row, now int64, token string) lease.Answer {
-	lo, hi := max(r.mark, m.fence, now-1), now+m.horizon
+	lo, hi := max(r.mark, m.fenceOf(r.worker), now-1), now+m.horizonOf(r.worker)
 	switch {
-	case m.mistake == fenceClaimsOnly && token == "":
+	case m.mistake == fenceClaimsOnly && token == "", m.mistake == liveRangeSkipsFence && token == "" && r.mark >= now:
 		lo = max(r.mark, now-1)
 	case m.mistake == horizonPastFence:
-		hi = max(now, m.fence) + m.horizon
+		hi = max(now, m.fenceOf(r.worker)) + m.horizonOf(r.worker)
+	case m.mistake == quickWithFullHorizon:
+		hi = now + m.horizon
 	case m.mistake == assignWhenEmpty:
 		r.mark = hi
 	}
@@ -191,9 +102,12 @@ func (m *model) grant(r *row, now int64, token string) lease.Answer {
 	return lease.Answer{Status: lease.OK, Worker: r.worker, Token: r.holder, Lo: lo, Hi: hi}
 }
 
-func (m *model) release(leases []lease.Lease) {
+func (m *model) release(leases []lease.Lease) error {
+	if err := m.refuseIfRetired(); err != nil {
+		return err
+	}
 	for _, l := range leases {
-		if r := m.row(l.Worker); r != nil && r.holder == l.Token {
+		if r := m.heldBy(l); r != nil {
 			floor := r.floor
 			if m.mistake == noFloor {
 				floor = 0
@@ -201,16 +115,31 @@ func (m *model) release(leases []lease.Lease) {
 			r.holder, r.mark = "", min(r.mark, max(floor, l.LastUsed))
 		}
 	}
+	return nil
 }
 
+// raiseFence is the function fence.
 func (m *model) raiseFence(now int64) {
 	m.fenceNewIncarnation(now)
-	m.fence = max(m.fence, now+m.horizon+m.skew)
+	quickReach := m.horizon // the other history may have no quick workers
+	if m.mistake == shortOperatorFence {
+		quickReach = quickHorizon
+	}
+	m.raiseFences(now+m.horizon+m.skew, now+quickReach+m.skew)
+	m.startQuickWorkers(now)
+	m.advanceCounter(now + m.skew - 1)
+}
+
+func (m *model) advanceCounter(past int64) {
+	if m.version >= 2 && !m.cutover.retired {
+		m.counter = max(m.counter, past+1)
+	}
 }
 
 func (m *model) resetFence(now int64) (lowered int) {
 	m.fenceNewIncarnation(now)
-	m.fence, m.droppedUntil = min(m.fence, now-1), min(m.droppedUntil, now+m.horizon)
+	m.fence, m.quickFence = min(m.fence, now-1), min(m.quickFence, now-1)
+	m.droppedUntil = min(m.droppedUntil, now+m.horizon)
 	for i := range m.rows {
 		if r := &m.rows[i]; r.mark > now+m.horizon {
 			r.holder, r.mark = "", now-1
@@ -220,7 +149,10 @@ func (m *model) resetFence(now int64) (lowered int) {
 	return lowered
 }
 
-func (m *model) setWorkerRange(now int64, workers db.WorkerRange) {
+func (m *model) setWorkerRange(now int64, workers db.WorkerRange) error {
+	if err := m.refuseIfRetired(); err != nil {
+		return err
+	}
 	m.fenceNewIncarnation(now)
 	for _, r := range m.rows {
 		if r.worker < workers.First || r.worker >= workers.Last {
@@ -246,7 +178,11 @@ func (m *model) setWorkerRange(now int64, workers db.WorkerRange) {
 			rows = append(rows, row{worker: w, mark: start})
 		}
 	}
+	if m.mistake == narrowRangeEndsQuick && len(rows) < len(m.rows) {
+		m.hasQuick, m.quickFence = false, 0
+	}
 	m.workers, m.rows = workers, rows
+	return nil
 }
 
 // removable says whether Down would succeed. Either way a fence that is due commits.

@@ -93,7 +93,7 @@ func newTwin(t *testing.T, seed uint64, seen map[string]int) *twin {
 	t.Cleanup(w.store.Close)
 	space, err := w.store.Space(t.Context())
 	w.must(err)
-	w.install(w.clock.UnixMilli(), space.Identity, workers)
+	w.install(w.clock.UnixMilli(), space.Identity, workers, 1)
 	w.counter = space.Layout.EpochMillis
 	w.save()
 	return w
@@ -223,7 +223,7 @@ func (w *twin) acquireBoth() {
 		return a.Worker, a.Token
 	}
 	before := w.clone()
-	if want := w.acquire(w.clock, "twin", req); !got.Now.Equal(want.Now) || !slices.Equal(got.Answers, want.Answers) {
+	if want, _ := w.acquire(w.clock, "twin", req, false); !got.Now.Equal(want.Now) || !slices.Equal(got.Answers, want.Answers) {
 		w.t.Fatalf("acquire %+v at %d\n   on %+v\n  SQL %v\nmodel %v", req, w.clock.UnixMilli(), before, got, want)
 	}
 	for _, a := range got.Answers {
@@ -277,7 +277,7 @@ func (w *twin) tryDown() bool {
 
 // read returns the real tables in the model's terms.
 func (w *twin) read() tables {
-	got := tables{counter: w.counter, incarnation: w.server}
+	got := tables{counter: w.counter, spaceRow: spaceRow{incarnation: w.server}}
 	var current bool
 	rows, _ := w.pool.Query(w.t.Context(), `
 		SELECT identity::text, first_worker, last_worker, incarnation = (SELECT pgsnow.incarnation()), fence, dropped_until,

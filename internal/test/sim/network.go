@@ -15,15 +15,19 @@ type Fate struct {
 	LoseRequest, LoseReply   bool
 	Reset                    bool          // a loss is an error at once, not a silence
 	RequestDelay, ReplyDelay time.Duration // a request still runs after its caller has given up
+	Refusal                  error         // the call does not run, and returns this at once
 	RepeatAfter              time.Duration // the request runs again; the first reply to arrive counts
 }
 
 // link is a process's connection to the database. It implements [lease.Store].
 type link struct {
 	p            *Process
+	db           *Database // where it is connected; any failure drops the connection
 	busy, closed bool
 	releasing    bool // the call is a release
 	unreachable  error
+	refusal      error         // the latest that a Fate named
+	batchBegan   time.Duration // for checkPace
 }
 
 // outcome is what the server answered, and how wrong its clock then was.
@@ -35,7 +39,7 @@ type outcome struct {
 }
 
 // call sends a request, which serve answers, and waits for at most the process's timeout.
-func (l *link) call(ctx context.Context, serve func() outcome) outcome {
+func (l *link) call(ctx context.Context, serve func(*Database) outcome) outcome {
 	p, c := l.p, l.p.c
 	if l.busy || l.closed {
 		c.fail(misuse, "%s calls a store that is busy or closed", p.name)
@@ -43,6 +47,10 @@ func (l *link) call(ctx context.Context, serve func() outcome) outcome {
 	if ctx.Err() != nil {
 		return outcome{err: ctx.Err()}
 	}
+	if l.db == nil {
+		l.db = c.DB
+	}
+	d := l.db
 	var fate Fate
 	if c.Network != nil {
 		fate = c.Network(p)
@@ -62,8 +70,10 @@ func (l *link) call(ctx context.Context, serve func() outcome) outcome {
 	}
 	deliver := func() {
 		o := outcome{err: l.unreachable}
-		if !fate.LoseRequest {
-			if served := serve(); !fate.LoseReply {
+		if fate.Refusal != nil {
+			l.refusal, o.err = fate.Refusal, fate.Refusal
+		} else if !fate.LoseRequest && !d.gone {
+			if served := serve(d); !fate.LoseReply {
 				o = served
 			} else if has(served.reply, lease.OK) {
 				c.saw(lostGrant)
@@ -87,6 +97,9 @@ func (l *link) call(ctx context.Context, serve func() outcome) outcome {
 			state.err = ctx.Err()
 		}
 	}
+	if state.err != nil {
+		l.db = nil
+	}
 	return state.outcome
 }
 
@@ -101,17 +114,21 @@ func newLink(p *Process) *link {
 
 // Space implements [lease.Store].
 func (l *link) Space(ctx context.Context) (db.Space, error) {
-	o := l.call(ctx, func() outcome { return outcome{space: l.p.c.DB.space()} })
+	o := l.call(ctx, func(d *Database) outcome { return outcome{space: d.space()} })
+	if l.p.FirstRelease {
+		o.space.Version = 1
+	}
 	return o.space, o.err
 }
 
 // Acquire implements [lease.Store].
 func (l *link) Acquire(ctx context.Context, req lease.Request) (lease.Reply, error) {
-	p, d := l.p, l.p.c.DB
+	p := l.p
 	p.Acquires++
-	req.Renew = slices.Clone(req.Renew) // it may outlive the call
-	o := l.call(ctx, func() outcome {
-		reply, err := d.serveAcquire(p.name, req)
+	l.checkPace()
+	req.Renew, req.RenewBridges = slices.Clone(req.Renew), slices.Clone(req.RenewBridges) // they may outlive the call
+	o := l.call(ctx, func(d *Database) outcome {
+		reply, err := d.serveAcquire(p, req)
 		return outcome{reply: reply, err: err, clockError: d.clockError}
 	})
 	if o.err == nil {
@@ -120,15 +137,25 @@ func (l *link) Acquire(ctx context.Context, req lease.Request) (lease.Reply, err
 	return o.reply, o.err
 }
 
+// checkPace fails a process that keeps calling as fast as the network answers.
+func (l *link) checkPace() {
+	const batch = 64
+	if p := l.p; p.Acquires%batch == 0 {
+		if took := p.c.now - l.batchBegan; took < batch*500*time.Microsecond {
+			p.c.fail(flood, "%s makes %d calls in %s", p.name, batch, took)
+		}
+		l.batchBegan = p.c.now
+	}
+}
+
 // Release implements [lease.Store].
 func (l *link) Release(ctx context.Context, leases []lease.Lease) error {
 	leases = slices.Clone(leases)
 	l.p.giveBack(leases)
 	l.releasing = true
 	defer func() { l.releasing = false }()
-	return l.call(ctx, func() outcome {
-		l.p.c.DB.serveRelease(l.p.name, leases)
-		return outcome{}
+	return l.call(ctx, func(d *Database) outcome {
+		return outcome{err: d.serveRelease(l.p.name, leases)}
 	}).err
 }
 

@@ -21,6 +21,9 @@ type Process struct {
 	Engine *lease.Engine
 	// Acquires counts the engine's attempts to renew or claim.
 	Acquires int
+	// FirstRelease makes the process speak as the first release's library does: it
+	// calls the function acquire, and so never gets a bridge. Set it before Start.
+	FirstRelease bool
 
 	witness
 	c               *Cluster
@@ -52,8 +55,8 @@ type call struct {
 
 func (p *Process) begin() call { return call{p.c.now, p.running(), p.lastID, p.closing} }
 
-// longestWait is the most that the waiting rule allows for one range.
-func (p *Process) longestWait() time.Duration { return p.c.Horizon + p.c.Skew + 2*lease.Patience }
+// longestWait is the most that the waiting rule allows for one range, and then for a bridge.
+func (p *Process) longestWait() time.Duration { return p.c.Horizon + p.c.Skew + 3*lease.Patience }
 
 // longestClose is the wait for a call in flight, and two attempts to release.
 func (p *Process) longestClose() time.Duration { return 3 * p.cfg.Timeout }
@@ -72,7 +75,7 @@ func (p *Process) finish(what string, call call, limit time.Duration, err error)
 	if errors.Is(err, context.Canceled) {
 		p.c.saw(callCancelled)
 	} else if !slices.ContainsFunc([]error{
-		db.ErrUnreachable, db.ErrInvalidConfig, snowflake.ErrTimeRange,
+		db.ErrUnreachable, db.ErrInvalidConfig, db.ErrRetired, p.link.refusal, snowflake.ErrTimeRange,
 		lease.ErrClosed, lease.ErrNoWorker, lease.ErrClockGap, lease.ErrFenced, lease.ErrSpaceReplaced,
 	}, func(cause error) bool { return errors.Is(err, cause) }) {
 		p.c.fail(misuse, "%s: %s fails without a known cause: %v", p.name, what, err)
@@ -86,7 +89,11 @@ func (p *Process) finish(what string, call call, limit time.Duration, err error)
 func (p *Process) Start(ctx context.Context) (err error) {
 	call := p.begin()
 	p.Engine, err = lease.Start(ctx, &p.Host, p.link, p.cfg)
-	p.finish("Start", call, p.cfg.Timeout+p.longestWait()+p.longestClose(), err)
+	limit := p.cfg.Timeout + p.longestWait() + p.longestClose()
+	if p.cfg.WaitForDatabase {
+		limit = never / 2
+	}
+	p.finish("Start", call, limit, err)
 	if err != nil && !p.link.closed {
 		p.c.fail(misuse, "%s: a failed start leaves the store open", p.name)
 	}

@@ -26,17 +26,22 @@ type schedule struct {
 	healed   bool          // no more faults
 	farOff   bool          // the server's clock is wrong by hours
 	fastest  time.Duration // the furthest ahead that it has otherwise been
+	moves    []move
 }
+
+// move is a finished cut-over.
+type move struct{ from, to *Database }
 
 // service is a program that is started again whenever it ends.
 type service struct {
-	cfg     lease.Config
-	callers int
-	think   time.Duration // the longest time between a caller's calls
-	process *Process
-	cut     cut
-	goal    int64 // once healed, it must mint past this millisecond
-	resumed bool
+	cfg          lease.Config
+	firstRelease bool
+	callers      int
+	think        time.Duration // the longest time between a caller's calls
+	process      *Process
+	cut          cut
+	goal         int64 // once healed, it must mint past this millisecond
+	resumed      bool
 }
 
 // cut is a time in which all calls have one fate.
@@ -48,17 +53,24 @@ type cut struct {
 func newSchedule(seed uint64) *schedule {
 	r := rand.New(rand.NewPCG(seed, 0))
 	first := r.IntN(2)
-	s := &schedule{Cluster: NewCluster(seed, Settings{
+	settings := Settings{
 		// A few IDs fill a millisecond, and there may be fewer workers than services.
 		Layout:      snowflake.Layout{EpochMillis: origin().AddDate(-1, 0, 0).UnixMilli(), TickMillis: 1, TimeBits: 41, WorkerBits: 4, SequenceBits: r.IntN(4)},
 		WorkerRange: db.WorkerRange{First: first, Last: first + 2 + r.IntN(7)},
 		Horizon:     time.Duration(100+r.IntN(100)) * time.Millisecond,
 		Skew:        time.Duration(1+r.IntN(30)) * time.Millisecond,
-	})}
+		FirstSchema: r.IntN(3) == 0, FewestForQuick: 3,
+	}
+	if r.IntN(2) == 0 { // long enough for quick workers
+		settings.Horizon = time.Duration(2000+r.IntN(2000)) * time.Millisecond
+		settings.Skew = time.Duration(1+r.IntN(400)) * time.Millisecond
+		settings.WorkerRange.Last += r.IntN(3) * r.IntN(3)
+	}
+	s := &schedule{Cluster: NewCluster(seed, settings)}
 	s.Network = s.fate
 	for range 2 + r.IntN(3) {
 		workers := 1 + r.IntN(4)/3
-		v := &service{callers: 1 + r.IntN(3), cfg: lease.Config{
+		v := &service{firstRelease: s.oneIn(4), callers: 1 + r.IntN(3), cfg: lease.Config{
 			Workers: workers, MaxWorkers: workers + r.IntN(4),
 			MaxClockGap: 2 * s.Horizon, Timeout: s.between(s.Horizon/10, s.Horizon/2),
 		}}
@@ -103,7 +115,7 @@ func (s *schedule) launch(v *service) {
 	cfg.Logger = slog.New(logger)
 	p := s.NewProcess(cfg)
 	p.ClockError, logger.p = s.sensibleClockError(), p
-	v.process, v.goal = p, 0
+	v.process, v.goal, p.FirstRelease = p, 0, v.firstRelease
 	p.Go(func() {
 		p.Wait(s.between(0, s.Horizon/8))
 		if p.Start(s.context()) != nil {
@@ -130,8 +142,8 @@ func (s *schedule) replace(v *service, p *Process) {
 	}
 }
 
-// retire closes a service's process while its callers go on calling.
-func (s *schedule) retire(v *service) {
+// closeService closes a service's process while its callers go on calling.
+func (s *schedule) closeService(v *service) {
 	p := v.process
 	if p == nil {
 		return
@@ -220,7 +232,7 @@ func (s *schedule) awaitRecovery(limit time.Duration) {
 func (s *schedule) shutDown() {
 	s.down = true
 	for _, v := range s.services {
-		s.retire(v)
+		s.closeService(v)
 	}
 	giveUp := s.now + 4*lease.Patience
 	for _, p := range s.processes {

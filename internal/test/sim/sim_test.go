@@ -50,6 +50,12 @@ func eventNames() [events]string {
 		extraGranted: "grants of extras", extraGivenBack: "releases before Close",
 		answeredWait: "answers of wait", answeredLost: "answers of lost", answeredFull: "answers of full",
 		answeredCrowded: "answers of crowded", answeredClock: "answers of clock", answeredReplaced: "answers of replaced",
+		answeredRetired: "calls to a retired space", answeredMoved: "answers of moved", answeredBridge: "grants to bridges",
+		answeredBridgeWait: "answers of bridge_wait", answeredBridgeLost: "answers of bridge_lost", answeredNoBridge: "answers of no_bridge",
+		mainOnQuick: "grants to main leases on quick workers", firstReleaseOnQuick: "of those to the first release", bridgeTaken: "workers taken from bridges",
+		upgraded: "upgrades", lostUpgrade: "lost upgrades", restored: "restored copies", cutOver: "cut-overs", cutOverKilled: "cut-overs killed half-way",
+		takenOverAlone: "cut-overs without the old database", wentBack: "cut-overs back", staleCutOver: "stale cut-over commands",
+		lateRows: "subscriptions that lagged past a cut-over",
 	}
 }
 
