@@ -25,3 +25,23 @@ func Install(cfg migrations.Config) (string, error) {
 %s-- +goose StatementEnd
 `, up, down)), nil
 }
+
+// Upgrade returns the upgrade of an ID space from schema version from as a goose
+// migration. It needs no database. The file fails, changing nothing, unless the
+// layout, horizon and skew allowance of cfg, or their defaults, are the installed
+// ones. It applies nothing twice, and its Down removes nothing.
+func Upgrade(cfg migrations.Config, from int) (string, error) {
+	up, err := migrations.UpgradeScript(cfg, from)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf(`-- Upgrades a pgsnow ID space. Written by "pgsnow sql install --from %d".
+
+-- +goose Up
+-- +goose StatementBegin
+%s-- +goose StatementEnd
+
+-- +goose Down
+-- An upgrade is never undone: the newer schema serves older libraries too.
+`, from, up), nil
+}

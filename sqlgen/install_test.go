@@ -11,6 +11,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/sqlgen"
@@ -21,7 +22,7 @@ func TestInstallFileUnderGoose(t *testing.T) {
 	ctx, url := t.Context(), pgtest.URL(t)
 	pool := pgtest.Connect(t, url)
 	role, roleURL := pgtest.Role(t, url)
-	cfg := migrations.Config{Schema: `I"Ds; --`, Horizon: time.Minute, Grant: []string{role}}
+	cfg := migrations.Config{Schema: `I"Ds; --`, Horizon: time.Minute, Skew: time.Millisecond, Grant: []string{role}}
 	file, err := sqlgen.Install(cfg)
 	if err != nil {
 		t.Fatal(err)
@@ -58,9 +59,13 @@ func TestInstallFileUnderGoose(t *testing.T) {
 	if _, err := db.ResetFence(ctx, pool, cfg.Schema); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := stock.Down(ctx); err != nil {
-		t.Fatal(err)
-	}
+	must.Eventually(t, "the clock has passed next_id(), which the fence moved ahead", func() bool {
+		_, err := stock.Down(ctx)
+		if err != nil && !strings.Contains(err.Error(), "IDs are reserved until") {
+			t.Fatal(err)
+		}
+		return err == nil
+	})
 	if _, err := db.ReadSpace(ctx, pool, cfg.Schema); !errors.Is(err, db.ErrNotInstalled) {
 		t.Fatalf("after Down: %v", err)
 	}

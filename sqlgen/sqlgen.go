@@ -1,14 +1,16 @@
-// Package sqlgen writes goose migrations that put Snowflake IDs into your own
+// Package sqlgen writes migrations that put Snowflake IDs into your own
 // tables.
 //
 // Each function returns the text of one file, to be reviewed, saved with your
 // other migrations and applied by goose. None of them changes the database.
+// [Convert] rewrites that text for another tool, and [Save] puts it into a folder.
 //
-//   - [Install] installs the ID space itself.
+//   - [Install] installs the ID space itself, and [Upgrade] upgrades it.
 //   - [Table] creates a table whose key is a Snowflake ID.
 //   - [Adopt] moves a serial, bigserial or identity key to Snowflake IDs, in
 //     one transaction or while the table stays in use.
 //   - [Partitions] splits a table by day, week or month, on its key.
+//   - [Declarations] is no migration: it tells sqlc the types of the SQL functions.
 //
 // A table's name is read as SQL reads one: Orders means orders, "Orders" keeps
 // its capital, and sales.orders names a schema. A name that SQL would not accept,
@@ -38,7 +40,8 @@ var (
 	ErrNoTable = catalog.ErrNoTable
 
 	// ErrUnsupported is returned by Adopt and Partitions when a migration would
-	// fail or lose something. The error's text names every obstacle.
+	// fail or lose something, and by Convert and Save when a format cannot carry
+	// one. The error's text names every obstacle.
 	ErrUnsupported = errors.New("cannot write this migration")
 )
 

@@ -16,6 +16,7 @@ func TestSQLSavesUnderTheNextNumber(t *testing.T) {
 	}{
 		{[]string{"sql", "install"}, "001_install_pgsnow.sql"},
 		{[]string{"sql", "table", "sales.Orders"}, "002_table_sales_orders.sql"},
+		{[]string{"sql", "install", "--from", "1"}, "003_upgrade_pgsnow.sql"},
 	} {
 		printed := cli(t, "", append(c.args, "--format", "tern")...)
 		got := cli(t, "", append(c.args, "--format", "tern", "--dir", dir)...)
@@ -30,6 +31,7 @@ func TestSQLSavesUnderTheNextNumber(t *testing.T) {
 		"name their folder with --dir": {"table", "a", "--format", "golang-migrate"},
 		"--dir is empty":               {"table", "a", "--dir", ""},
 		"not named for golang-migrate": {"table", "a", "--format", "golang-migrate", "--dir", dir},
+		"no upgrade from version 0":    {"install", "--from", "0"},
 		"only for sqlc":                {"declarations", "--dir", dir},
 	} {
 		if got := cli(t, "", append([]string{"sql"}, args...)...); got.code != 2 || got.stdout != "" || !strings.Contains(got.stderr, says) {

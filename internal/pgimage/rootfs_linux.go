@@ -30,7 +30,7 @@ const (
 	entrypointTools = "cat chmod chown env id mkdir mktemp rm sed setpriv sh"
 	optionalTools   = "awk bash cp date grep gzip kill ln locale ls mv sleep sync tail tar test touch true"
 	postgresTools   = "initdb pg_ctl pg_isready postgres psql"
-	optionalPGTools = "createdb dropdb pg_basebackup pg_controldata pg_dump pg_dumpall pg_restore pg_rewind"
+	optionalPGTools = "createdb dropdb pg_basebackup pg_controldata pg_dump pg_dumpall pg_resetwal pg_restore pg_rewind pg_upgrade vacuumdb"
 )
 
 // installation is a PostgreSQL server with everything else that an image needs.

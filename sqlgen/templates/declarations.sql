@@ -16,6 +16,8 @@ CREATE OR REPLACE FUNCTION {{.}}.id_to_crockford(id bigint) RETURNS text;
 CREATE OR REPLACE FUNCTION {{.}}.id_from_crockford(code text) RETURNS bigint;
 
 CREATE OR REPLACE FUNCTION {{.}}.grant_minting(role text) RETURNS void;
+CREATE OR REPLACE FUNCTION {{.}}.revoke_minting(role text) RETURNS void;
+CREATE OR REPLACE FUNCTION {{.}}.grant_reading(role text) RETURNS void;
 CREATE OR REPLACE FUNCTION {{.}}.fence() RETURNS timestamptz;
 CREATE OR REPLACE FUNCTION {{.}}.reset_fence() RETURNS integer;
 CREATE OR REPLACE FUNCTION {{.}}.set_worker_range(first integer, last integer) RETURNS void;
