@@ -10,6 +10,7 @@
 //   - [github.com/pgsnow/pgsnow/rolling/influxstore]: InfluxDB
 //
 // [github.com/pgsnow/pgsnow/rolling/buffer] batches writes to a remote one.
+// Most stores are also a [Presence], which says who was active, and a [Forgetter].
 //
 // # The rule
 //
@@ -51,10 +52,11 @@ type Store interface {
 }
 
 // A Policy says how a store treats time. The zero value keeps a day by the
-// system clock. Processes that share a remote store should use the same one.
+// system clock.
 type Policy struct {
 	// Retention is how long an event is kept, and so the longest window.
-	// The default is 24 hours.
+	// The default is 24 hours. A store on a server keeps events for the longest
+	// retention among the counters that write to it.
 	Retention time.Duration
 
 	// MaxSkew is how far an event may be ahead of the clock. Such an event is

@@ -2,6 +2,7 @@ package rolling_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/pgsnow/pgsnow/rolling"
 )
@@ -26,6 +27,8 @@ func TestResultString(t *testing.T) {
 		"7 (near-exact)":        {Count: 7, Accuracy: rolling.NearExact, RelativeError: 1e-8},
 		"7 (estimated, ±0.81%)": {Count: 7, Accuracy: rolling.Estimated, RelativeError: 0.008125},
 		"0 (Accuracy(0))":       {},
+
+		"7 (partial, complete only after 1970-01-01T00:00:00Z)": {Count: 7, Accuracy: rolling.Partial, CompleteAfter: time.Unix(0, 0).UTC()},
 	} {
 		if got := result.String(); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/rolling"
+	"github.com/pgsnow/pgsnow/rolling/internal/remote"
 	"github.com/pgsnow/pgsnow/rolling/internal/rule"
 	"github.com/pgsnow/pgsnow/scope"
 )
@@ -45,27 +46,32 @@ type Config struct {
 // A Writer is a [rolling.Store] that holds events and writes them to another
 // in the background. What it holds is lost if the process ends without Close.
 //
+// Before a store of packages pgstore, redisstore or influxstore, it writes many
+// scopes in each round trip. Any other store, even one that wraps those, gets a
+// call of Add for each scope.
+//
 // Events that fail to be written are kept and tried again, until they expire.
 // The exceptions are those that the store can never take: new IDs beyond its
 // cap ([rolling.ErrFull]), and events left in the future by a clock that went
 // back ([rolling.ErrFuture]). They are dropped, and the next Flush or Close says so.
 type Writer struct {
 	store rolling.Store
+	bulk  *remote.Store // if set, writes many scopes of store at once
 	rule  rule.Rule
 	cfg   Config
 
-	turn chan struct{} // holds a token while someone flushes
 	wake chan struct{} // asks for an early flush
 	stop context.CancelFunc
 	done chan struct{} // closed when the goroutine has ended
 
 	mu       sync.Mutex
-	pending  map[scope.Scope]latest
-	held     int           // pending, and being written
-	progress chan struct{} // closed and replaced when there may be room, or never will
-	failure  error         // why the last flush left events behind
-	dropped  error         // why events were dropped, until Flush reports it
-	untold   error         // why Count dropped events, until OnError is told
+	pending  map[scope.Scope]latest // an event stays here until the store has taken it
+	held     int                    // the events in pending
+	flights  map[target]*flight     // the writes under way
+	progress chan struct{}          // closed and replaced when there may be room, or never will
+	failure  error                  // why the last flush left events behind
+	dropped  error                  // why events were dropped, until Flush reports it
+	untold   error                  // why Count dropped events, until OnError is told
 	closed   bool
 }
 
@@ -90,9 +96,9 @@ func New(store rolling.Store, cfg Config) (*Writer, error) {
 	cfg.Timeout = cmp.Or(cfg.Timeout, 30*time.Second)
 	ctx, stop := context.WithCancel(context.Background())
 	w := &Writer{
-		store: store, rule: r, cfg: cfg, stop: stop,
-		turn: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{}),
-		pending: map[scope.Scope]latest{}, progress: make(chan struct{}),
+		store: store, bulk: remote.Of(store), rule: r, cfg: cfg, stop: stop,
+		wake: make(chan struct{}, 1), done: make(chan struct{}),
+		pending: map[scope.Scope]latest{}, flights: map[target]*flight{}, progress: make(chan struct{}),
 	}
 	go w.run(ctx)
 	return w, nil
@@ -174,12 +180,13 @@ func (w *Writer) overflow(left int, cause error) error {
 		ErrOverflow, w.cfg.Size, left, cause)
 }
 
-// Count writes the events held for s, and then asks the store.
+// Count writes the events held for s, and then asks the store. It does not wait
+// for the writing of other scopes.
 func (w *Writer) Count(ctx context.Context, s scope.Scope, window time.Duration) (rolling.Result, error) {
 	if _, err := w.rule.Window(window); err != nil {
 		return rolling.Result{}, err
 	}
-	failed, dropped := w.write(ctx, &s)
+	failed, dropped := w.write(ctx, target{scope: s})
 	w.mu.Lock()
 	w.untold = cmp.Or(w.untold, dropped)
 	w.mu.Unlock()
@@ -192,7 +199,7 @@ func (w *Writer) Count(ctx context.Context, s scope.Scope, window time.Duration)
 // Flush writes every event that was added before it. If it returns nil, all of
 // them are in the store.
 func (w *Writer) Flush(ctx context.Context) error {
-	err, _ := w.write(ctx, nil) // w.dropped holds the drops of every write
+	err, _ := w.write(ctx, everything) // w.dropped holds the drops of every write
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	err, w.dropped = errors.Join(err, w.dropped), nil

@@ -3,6 +3,7 @@ package buffer_test
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -127,6 +128,65 @@ func TestCountWritesOnlyWhatItNeeds(t *testing.T) {
 		store.set(0, nil)
 		storetest.Expect(t, w, home.Global(), time.Hour, 4)
 	})
+}
+
+func TestCountWaitsOnlyForItsOwnScope(t *testing.T) {
+	bubble(t, memstore.Config{}, buffer.Config{}, func(t *testing.T, w *buffer.Writer, store *remote) {
+		store.set(10*time.Second, nil)
+		for n := range 100 {
+			storetest.Add(t, w, scope.MustNew("", strconv.Itoa(n), ""), now(0, 2)...)
+		}
+		pass(2 * time.Second) // the flush has begun
+		store.set(0, nil)
+		start := time.Now()
+		for n := range 100 {
+			storetest.Expect(t, w, scope.MustNew("", strconv.Itoa(n), ""), time.Hour, 2)
+		}
+		if waited := time.Since(start); waited > 0 {
+			t.Errorf("the counts waited %v", waited)
+		}
+	})
+}
+
+func TestCountsOfOneScopeShareAWrite(t *testing.T) {
+	bubble(t, memstore.Config{}, buffer.Config{Interval: time.Hour}, func(t *testing.T, w *buffer.Writer, store *remote) {
+		store.set(time.Second, nil)
+		storetest.Add(t, w, home, now(0, 10)...)
+		var wg sync.WaitGroup
+		for range 20 {
+			wg.Go(func() { storetest.Expect(t, w, home, time.Hour, 10) })
+		}
+		if wg.Wait(); len(store.writes) != 1 {
+			t.Errorf("the writes were of %v events", store.writes)
+		}
+	})
+}
+
+func TestForgetOutlastsAWriteUnderWay(t *testing.T) {
+	for _, failure := range []error{nil, errDown} {
+		bubble(t, memstore.Config{}, buffer.Config{}, func(t *testing.T, w *buffer.Writer, store *remote) {
+			store.set(10*time.Second, failure)
+			storetest.Add(t, w, home, now(0, 3)...)
+			pass(2 * time.Second)
+			store.set(0, nil)
+			if !must.Get(w.Seen(t.Context(), home.Global(), storetest.Key(1), time.Hour)) {
+				t.Error("an ID on its way to the store was not seen")
+			}
+			must.OK(t, w.Forget(t.Context(), home.Global(), storetest.Key(1)))
+			pass(time.Minute)
+			storetest.Expect(t, store, home, time.Hour, 2)
+		})
+	}
+}
+
+func TestSketchHasNoPresence(t *testing.T) {
+	w := must.Get(buffer.New(must.Get(memstore.NewSketch(memstore.Config{})), buffer.Config{}))
+	defer w.Close()
+	storetest.Add(t, w, home, rolling.Event{Key: 1})
+	_, err := w.Seen(t.Context(), home, 1, time.Hour)
+	expectErr(t, err, errors.ErrUnsupported)
+	expectErr(t, w.Forget(t.Context(), home, 1), errors.ErrUnsupported)
+	storetest.Expect(t, w, home, time.Hour, 1)
 }
 
 func TestSlowStoreHoldsAddBack(t *testing.T) {

@@ -10,7 +10,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgsnow/pgsnow/rolling"
@@ -31,35 +33,39 @@ type api struct {
 	client             *http.Client
 	username, password string
 	timeout            time.Duration
+	pinged             atomic.Bool // a request has succeeded after a ping
 }
 
-func newAPI(serverURL string, cfg Config) (api, error) {
+func newAPI(serverURL string, cfg Config) (*api, error) {
 	base, err := url.Parse(serverURL)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
 		// The URL may hold a password, so neither it nor err is shown.
-		return api{}, fmt.Errorf("%w: the server's URL must look like http://host:8086", rolling.ErrInvalidConfig)
+		return nil, fmt.Errorf("%w: the server's URL must look like http://host:8086", rolling.ErrInvalidConfig)
 	}
 	if cfg.Timeout < 0 {
-		return api{}, fmt.Errorf("%w: Timeout is %v; make it positive, or zero for 30s", rolling.ErrInvalidConfig, cfg.Timeout)
+		return nil, fmt.Errorf("%w: Timeout is %v; make it positive, or zero for 30s", rolling.ErrInvalidConfig, cfg.Timeout)
 	}
-	return api{base, cmp.Or(cfg.Client, http.DefaultClient), cfg.Username, cfg.Password, cmp.Or(cfg.Timeout, 30*time.Second)}, nil
+	return &api{
+		base: base, client: cmp.Or(cfg.Client, http.DefaultClient),
+		username: cfg.Username, password: cfg.Password, timeout: cmp.Or(cfg.Timeout, 30*time.Second),
+	}, nil
 }
 
-func (a api) write(ctx context.Context, database, policy string, lines []byte) error {
+func (a *api) write(ctx context.Context, database, policy string, lines []byte) error {
 	target := a.base.JoinPath("write")
 	target.RawQuery = url.Values{"db": {database}, "rp": {policy}, "precision": {"ns"}}.Encode()
 	_, err := a.post(ctx, target, "text/plain; charset=utf-8", lines, http.StatusNoContent)
 	// The same request would be refused for ever, so send it in halves.
 	if half := bytes.LastIndexByte(lines[:len(lines)/2], '\n') + 1; errors.Is(err, errTooLarge) && half > 0 {
-		if err = a.write(ctx, database, policy, lines[:half]); err == nil {
-			err = a.write(ctx, database, policy, lines[half:])
+		if err = a.write(ctx, database, policy, lines[:half]); err == nil || errors.Is(err, rolling.ErrFull) {
+			err = cmp.Or(a.write(ctx, database, policy, lines[half:]), err)
 		}
 	}
 	return err
 }
 
 // query runs one statement and returns its rows, as text by column name.
-func (a api) query(ctx context.Context, statement string, params map[string]string) ([]map[string]string, error) {
+func (a *api) query(ctx context.Context, statement string, params map[string]string) ([]map[string]string, error) {
 	form := url.Values{"q": {statement}}
 	if params != nil {
 		encoded, err := json.Marshal(params)
@@ -101,10 +107,12 @@ func (a api) query(ctx context.Context, statement string, params map[string]stri
 	return rows, nil
 }
 
-func (a api) post(ctx context.Context, target *url.URL, contentType string, body []byte, want int) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, a.timeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+// laterVersion matches the versions that are refused, and captures their first number.
+var laterVersion = regexp.MustCompile(`^v?([2-9])\.`)
+
+// send makes a request, and refuses a server that says it is not InfluxDB 1.
+func (a *api) send(ctx context.Context, method string, target *url.URL, contentType string, body []byte) (*reply, error) {
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -117,18 +125,51 @@ func (a api) post(ctx context.Context, target *url.URL, contentType string, body
 		return nil, err
 	}
 	defer response.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-	if err != nil || response.StatusCode == want {
-		return reply, err
+	if version := laterVersion.FindStringSubmatch(response.Header.Get("X-Influxdb-Version")); version != nil {
+		return nil, unsupported("InfluxDB " + version[1])
 	}
-	if response.StatusCode == http.StatusRequestEntityTooLarge {
+	if strings.HasPrefix(strings.ToLower(response.Header.Get("X-Influxdb-Build")), "cloud") { // it has no version
+		return nil, unsupported("InfluxDB Cloud, which is InfluxDB 2 or 3")
+	}
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	return &reply{response.StatusCode, response.Status, text}, err
+}
+
+type reply struct {
+	code   int
+	status string
+	text   []byte
+}
+
+func unsupported(server string) error {
+	return fmt.Errorf("%w: the server is %s; a bucket there that keeps too little would make counts too low without a word, "+
+		"so use InfluxDB 1 or another store", rolling.ErrInvalidConfig, server)
+}
+
+func (a *api) post(ctx context.Context, target *url.URL, contentType string, body []byte, want int) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, a.timeout)
+	defer cancel()
+	if !a.pinged.Load() { // InfluxDB 3 names its version only there
+		if _, err := a.send(ctx, http.MethodGet, a.base.JoinPath("ping"), contentType, nil); err != nil {
+			return nil, err
+		}
+	}
+	response, err := a.send(ctx, http.MethodPost, target, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	if response.code == want {
+		a.pinged.Store(true)
+		return response.text, nil
+	}
+	if response.code == http.StatusRequestEntityTooLarge {
 		return nil, fmt.Errorf("%w: raise the server's max-body-size, or its proxy's, above %d bytes", errTooLarge, len(body))
 	}
 	var failure struct{ Error string }
-	if json.Unmarshal(reply, &failure) != nil || failure.Error == "" {
-		return nil, fmt.Errorf("%s, and the reply is not InfluxDB's; check the URL: %.200q", response.Status, reply)
+	if json.Unmarshal(response.text, &failure) != nil || failure.Error == "" {
+		return nil, fmt.Errorf("%s, and the reply is not InfluxDB 1's; check the URL: %.200q", response.status, response.text)
 	}
-	return nil, fmt.Errorf("%s: %w", response.Status, explain(failure.Error))
+	return nil, fmt.Errorf("%s: %w", response.status, explain(failure.Error))
 }
 
 // explain turns the server's message into an error that says what to do.

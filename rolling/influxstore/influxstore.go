@@ -1,5 +1,7 @@
 // Package influxstore counts distinct IDs in InfluxDB, over the HTTP API of
-// version 1 (/write, and /query with InfluxQL).
+// version 1 (/write, and /query with InfluxQL). It refuses InfluxDB 2 and 3. They
+// answer that API too, but hide how long a bucket keeps points, so a short one
+// would make counts too low without a word.
 //
 // # How near to exact it is
 //
@@ -22,7 +24,6 @@ import (
 	"math"
 	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -30,6 +31,7 @@ import (
 	"unicode"
 
 	"github.com/pgsnow/pgsnow/rolling"
+	"github.com/pgsnow/pgsnow/rolling/internal/remote"
 	"github.com/pgsnow/pgsnow/rolling/internal/rule"
 	"github.com/pgsnow/pgsnow/scope"
 )
@@ -65,14 +67,16 @@ type Config struct {
 	Timeout time.Duration
 }
 
+type link = remote.Link
+
 // Store is a [rolling.Store] that writes a point for each event.
 type Store struct {
-	api       api
-	rule      rule.Rule
-	writeRule rule.Rule // keeps a millisecond more, for widened windows
-	database  string
-	name      string
-	kept      atomic.Int64 // the server's retention as Count last read it
+	link
+	store    remote.Store
+	api      *api
+	database string
+	name     string
+	kept     atomic.Int64 // the server's retention as Count last read it
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
@@ -84,9 +88,11 @@ func New(serverURL string, cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	st := &Store{
-		rule: r, writeRule: r.Longer(time.Millisecond),
-		database: cmp.Or(cfg.Database, "pgsnow"), name: cmp.Or(cfg.Name, "pgsnow_rolling"),
+	st := &Store{database: cmp.Or(cfg.Database, "pgsnow"), name: cmp.Or(cfg.Name, "pgsnow_rolling")}
+	st.link = remote.NewLink(st, &st.store)
+	st.store = remote.Store{
+		Rule: r, Server: remote.Server{Name: "InfluxDB", Claims: st.claims},
+		Backend: remote.Backend{Write: st.write, MaxEntries: batchSize, MaxScopes: batchSize, Slice: time.Millisecond, Count: st.count},
 	}
 	if !plainName.MatchString(st.name) {
 		return nil, fmt.Errorf("%w: Name is %q; use up to 128 ASCII letters, digits, '_' and '-'", rolling.ErrInvalidConfig, st.name)
@@ -101,7 +107,7 @@ func New(serverURL string, cfg Config) (*Store, error) {
 }
 
 // Policy implements [rolling.Store].
-func (st *Store) Policy() rolling.Policy { return st.rule.Policy }
+func (st *Store) Policy() rolling.Policy { return st.store.Rule.Policy }
 
 // Setup creates the database and the store's retention policy where they are
 // missing, and lengthens a policy that is too short for [rolling.Policy.Retention].
@@ -116,7 +122,7 @@ func (st *Store) Setup(ctx context.Context) error {
 
 func (st *Store) setup(ctx context.Context) error {
 	// An hour is the least that InfluxDB allows, and covers a server whose clock is fast.
-	hours := int64(math.Ceil(st.rule.Retention.Hours())) + 1
+	hours := int64(math.Ceil(st.store.Rule.Retention.Hours())) + 1
 	policy := fmt.Sprintf("RETENTION POLICY %s ON %s DURATION %dh", quote(st.name), quote(st.database), hours)
 
 	kept, err := st.serverRetention(ctx)
@@ -128,9 +134,30 @@ func (st *Store) setup(ctx context.Context) error {
 	case kept == 0:
 		_, err = st.api.query(ctx, "CREATE "+policy+" REPLICATION 1", nil)
 	case kept != forever && kept.Hours() < float64(hours):
-		_, err = st.api.query(ctx, "ALTER "+policy, nil)
+		// The record comes first, so that no longer policy is without it.
+		since := st.store.Rule.Now().Add(time.Hour - kept).UnixMicro()
+		err = st.api.write(ctx, st.database, st.name, fmt.Appendf(nil, "%s.retention since=%di\n", st.name, since))
+		if err == nil {
+			_, err = st.api.query(ctx, "ALTER "+policy, nil)
+		}
 	}
 	return err
+}
+
+// claims says since when the policy has kept all that it does today. Counters need
+// no claims of their own, since only the server deletes, by a policy that never shrinks.
+func (st *Store) claims(ctx context.Context) ([]remote.Claim, error) {
+	rows, err := st.api.query(ctx, `SELECT max("since") FROM `+st.measurement(st.name+".retention"), nil)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	since, err := strconv.ParseInt(rows[0]["max"], 10, 64)
+	return []remote.Claim{{Retention: forever.Microseconds(), Since: since}}, err
+}
+
+// measurement returns the full name of a measurement under the store's retention policy.
+func (st *Store) measurement(name string) string {
+	return quote(st.database) + "." + quote(st.name) + "." + quote(name)
 }
 
 // serverRetention returns how long the store's retention policy keeps points,
@@ -167,25 +194,29 @@ func (st *Store) checkKept(ctx context.Context, window time.Duration) error {
 
 // Add implements [rolling.Store], with one request for each 5,000 IDs.
 func (st *Store) Add(ctx context.Context, s scope.Scope, events ...rolling.Event) error {
-	entries, m, err := st.writeRule.Reduce(s, events)
-	if err != nil {
-		return err
-	}
+	return st.store.Add(ctx, s, events)
+}
+
+func (st *Store) write(ctx context.Context, m rule.Moment, batches []remote.Batch) error {
 	if err := checkRange(m); err != nil {
 		return err
 	}
-	app, namespace, group := rule.Names(s)
-	for batch := range slices.Chunk(entries, batchSize) {
-		var lines []byte
-		for _, entry := range batch {
+	var lines []byte
+	for _, b := range batches {
+		app, namespace, group := rule.Names(b.Scope)
+		for _, entry := range b.Entries {
 			digits := int64(uint32(rule.Hash(entry.Key)) % 1_000_000)
 			lines = fmt.Appendf(lines, "%s,app=%s,bucket=%02x,group=%s,namespace=%s id=%di %d\n",
 				st.name, app, rule.Bucket(entry.Key), group, namespace,
 				int64(entry.Key), rule.Slice(entry.Time, millisecond)*1_000_000+digits)
 		}
-		if err := st.api.write(ctx, st.database, st.name, lines); err != nil {
-			return fmt.Errorf("add to %v in InfluxDB: %w", s, err)
-		}
+	}
+	err := st.api.write(ctx, st.database, st.name, lines)
+	if !errors.Is(err, rolling.ErrFull) {
+		return err
+	}
+	for i := range batches { // the server took the points of the series that it has
+		batches[i].Fail(err)
 	}
 	return nil
 }
@@ -193,20 +224,21 @@ func (st *Store) Add(ctx context.Context, s scope.Scope, events ...rolling.Event
 // Count implements [rolling.Store]. The result is [rolling.NearExact], and its
 // RelativeError is for the worst case, in which all IDs share a millisecond.
 func (st *Store) Count(ctx context.Context, s scope.Scope, window time.Duration) (rolling.Result, error) {
-	w, err := st.rule.Window(window)
-	if err != nil {
-		return rolling.Result{}, err
-	}
-	w = w.Widen(millisecond)
+	return st.store.Count(ctx, s, window)
+}
+
+func (st *Store) count(ctx context.Context, s scope.Scope, w rule.Window) (rolling.Result, error) {
 	if err := checkRange(w.Moment); err != nil {
 		return rolling.Result{}, err
 	}
+	// The rounding of the window's start does not count against the policy.
+	window := (time.Duration(w.Now-w.Start) * time.Microsecond).Truncate(time.Millisecond)
 	if err := st.checkKept(ctx, window); err != nil {
-		return rolling.Result{}, fmt.Errorf("count %v in InfluxDB: %w", s, err)
+		return rolling.Result{}, err
 	}
 	app, namespace, group := rule.Names(s)
-	statement := fmt.Sprintf(`SELECT count(distinct("id")) FROM %s.%s.%[2]s WHERE time >= %d AND "app" = $app AND "group" = $g`,
-		quote(st.database), quote(st.name), w.Start*1000)
+	statement := fmt.Sprintf(`SELECT count(distinct("id")) FROM %s WHERE time >= %d AND "app" = $app AND "group" = $g`,
+		st.measurement(st.name), w.Start*1000)
 	if !s.IsGlobal() {
 		statement += ` AND "namespace" = $ns`
 	}
@@ -215,10 +247,7 @@ func (st *Store) Count(ctx context.Context, s scope.Scope, window time.Duration)
 	if err == nil && len(rows) > 0 {
 		n, err = strconv.ParseInt(rows[0]["count"], 10, 64)
 	}
-	if err != nil {
-		return rolling.Result{}, fmt.Errorf("count %v in InfluxDB: %w", s, err)
-	}
-	return w.Result(n, rolling.NearExact, float64(n)/(2*places)), nil
+	return w.Result(n, rolling.NearExact, float64(n)/(2*places)), err
 }
 
 // checkRange keeps times within the 64 bits of nanoseconds that InfluxDB has.

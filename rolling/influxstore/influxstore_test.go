@@ -95,6 +95,35 @@ func TestServer(t *testing.T) {
 		})
 	})
 
+	t.Run("BesideTheFirstRelease", func(t *testing.T) {
+		storetest.Deploy(t, storetest.Subject{
+			Accuracy: rolling.NearExact, Slice: time.Millisecond,
+			New: func(t *testing.T, p rolling.Policy) (rolling.Store, error) {
+				return setUp(t, server, influxstore.Config{Policy: p, Database: "deploy"}), nil
+			},
+		}, "deploy", server)
+	})
+
+	t.Run("RaisedRetention", func(t *testing.T) {
+		const day = 24 * time.Hour
+		clock := storetest.NewClock()
+		cfg := influxstore.Config{Database: "raised", Policy: rolling.Policy{Now: clock.Now}}
+		storetest.Add(t, setUp(t, server, cfg), home, rolling.Event{Key: 1}, rolling.Event{Key: 2, Time: clock.Now().Add(-2 * day)})
+		cfg.Policy.Retention = 7 * day
+		weekly, since := setUp(t, server, cfg), clock.Now().Add(-day)
+		if got := storetest.Count(t, weekly, home, 7*day); got.Count != 1 || got.Accuracy != rolling.Partial || !got.CompleteAfter.Equal(since) {
+			t.Errorf("a week, of which a day was kept: got %v", got)
+		}
+		stored := query(t, server, `SELECT * FROM raised.pgsnow_rolling."pgsnow_rolling.retention"`)
+		if !strings.HasPrefix(stored, "name,tags,time,since\n") || !strings.HasSuffix(stored, fmt.Sprintf(",%d\n", since.UnixMicro())) {
+			t.Errorf("the record is\n%s", stored)
+		}
+		clock.Advance(6 * day)
+		if got := storetest.Count(t, weekly, home, 7*day); got.Count != 1 || got.Accuracy != rolling.NearExact {
+			t.Errorf("six days later: got %v", got)
+		}
+	})
+
 	t.Run("StoredFormNeverChanges", func(t *testing.T) {
 		policy := rolling.Policy{Now: func() time.Time { return time.UnixMicro(4102444800_000001) }}
 		store := setUp(t, server, influxstore.Config{Policy: policy})
@@ -245,5 +274,44 @@ func TestNotInfluxDB(t *testing.T) {
 	late := must.Get(influxstore.New(server.URL, influxstore.Config{Policy: rolling.Policy{Now: func() time.Time { return time.Now().AddDate(300, 0, 0) }}}))
 	if err := late.Add(t.Context(), home, rolling.Event{}); !errors.Is(err, rolling.ErrInvalidConfig) {
 		t.Errorf("a clock beyond InfluxDB's range: got %v", err)
+	}
+}
+
+// These stand-ins send the headers that InfluxData documents, and accept everything else.
+func TestLaterVersionsAreRefused(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ path, header, value, want string }{
+		{"/ping", "X-Influxdb-Version", "v2.7.11", "is InfluxDB 2"},
+		{"/query", "X-Influxdb-Version", "2.1.1", "is InfluxDB 2"}, // behind a proxy that answers pings
+		{"/ping", "X-Influxdb-Version", "3.8.0", "is InfluxDB 3"},
+		{"/ping", "X-Influxdb-Build", "Cloud", "is InfluxDB Cloud"},
+		{"/ping", "X-Influxdb-Version", "v1.11.8", ""},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == c.path {
+				w.Header().Set(c.header, c.value)
+			}
+			if r.URL.Path != "/query" {
+				w.WriteHeader(http.StatusNoContent)
+				return
+			}
+			fmt.Fprint(w, `{"results":[{}]}`)
+		}))
+		defer server.Close()
+		store := must.Get(influxstore.New(server.URL, influxstore.Config{}))
+		if c.want == "" {
+			must.OK(t, store.Setup(t.Context()))
+			continue
+		}
+		_, countErr := store.Count(t.Context(), home, time.Hour)
+		errs := []error{countErr, store.Setup(t.Context())}
+		if c.path == "/ping" {
+			errs = append(errs, store.Add(t.Context(), home, rolling.Event{}))
+		}
+		for _, err := range errs {
+			if !errors.Is(err, rolling.ErrInvalidConfig) || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%s: got %v", c.value, err)
+			}
+		}
 	}
 }

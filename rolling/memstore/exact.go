@@ -45,9 +45,8 @@ type queued struct {
 // NewExact returns an empty store.
 func NewExact(cfg Config) (*Exact, error) {
 	e := &Exact{maxIDs: cmp.Or(cfg.MaxIDs, 10_000_000), systemClock: cfg.Policy.Now == nil}
-	e.sets.catchUp = e.drain
 	work := new(scratch)
-	if err := e.sets.init(cfg, func() *set { return newSet(work, rand.Uint64()) }); err != nil {
+	if err := e.sets.init(cfg, func() *set { return newSet(work, rand.Uint64()) }, e.drain); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -142,31 +141,56 @@ func (e *Exact) drain() {
 
 // Count implements [rolling.Store]. The result is [rolling.Exact].
 func (e *Exact) Count(_ context.Context, s scope.Scope, window time.Duration) (rolling.Result, error) {
-	w, err := e.sets.rule.Window(window)
+	n := 0
+	w, err := e.sets.read(s, window, func(set *set, start int64) { n = set.times.after(start) })
 	if err != nil {
 		return rolling.Result{}, err
-	}
-	e.sets.mu.Lock()
-	defer e.sets.mu.Unlock()
-	e.drain()
-	e.sets.tidy(w.Moment)
-	n := 0
-	if set, ok := e.sets.forRead(s); ok {
-		n = set.times.after(w.Start)
 	}
 	return w.Result(int64(n), rolling.Exact, 0), nil
 }
 
-// Seen reports whether key is one of those that Count would count.
+// Seen implements [rolling.Presence].
 func (e *Exact) Seen(_ context.Context, s scope.Scope, key rolling.Key, window time.Duration) (bool, error) {
-	w, err := e.sets.rule.Window(window)
+	seen := false
+	_, err := e.sets.read(s, window, func(set *set, start int64) { seen = set.latest(key) > start })
+	return seen, err
+}
+
+// SeenMany implements [rolling.Presence].
+func (e *Exact) SeenMany(_ context.Context, s scope.Scope, keys []rolling.Key, window time.Duration) ([]bool, error) {
+	seen := make([]bool, len(keys))
+	_, err := e.sets.read(s, window, func(set *set, start int64) {
+		for i, key := range keys {
+			seen[i] = set.latest(key) > start
+		}
+	})
 	if err != nil {
-		return false, err
+		return nil, err
 	}
+	return seen, nil
+}
+
+// Forget implements [rolling.Forgetter]. It frees the keys' room under [Config.MaxIDs].
+func (e *Exact) Forget(_ context.Context, s scope.Scope, keys ...rolling.Key) error {
 	e.sets.mu.Lock()
 	defer e.sets.mu.Unlock()
 	e.drain()
-	e.sets.tidy(w.Moment)
-	set, ok := e.sets.forRead(s)
-	return ok && set.latest(key) > w.Start, nil
+	f := e.sets.families[s.Global()]
+	if f == nil {
+		return nil
+	}
+	for _, key := range keys {
+		elsewhere := int64(never)
+		for namespace, set := range f.namespaces {
+			if !s.IsGlobal() && namespace != s.Namespace() {
+				elsewhere = max(elsewhere, set.latest(key))
+			} else if set.remove(key) {
+				e.sets.held--
+			}
+		}
+		if f.hasUnion && f.union.remove(key) && elsewhere != never {
+			f.union.add(key, elsewhere)
+		}
+	}
+	return nil
 }

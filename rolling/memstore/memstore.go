@@ -1,6 +1,6 @@
 // Package memstore counts distinct IDs in the memory of one process.
 //
-// [Exact] holds every ID and can say whether one was seen. [Sketch] holds under
+// [Exact] holds every ID and can find or forget one. [Sketch] holds under
 // 2 MB a scope however many IDs there are, is about 1% off, and can be saved and
 // merged. Neither starts a goroutine or needs closing: they free what has
 // expired in the course of other calls. Neither waits for I/O, so they ignore
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/internal/rule"
@@ -54,7 +55,7 @@ type counters[C counter[C]] struct {
 	rule       rule.Rule
 	maxScopes  int
 	newCounter func() C
-	catchUp    func() // if set, brings the counters up to date before a sweep
+	catchUp    func() // brings the counters up to date, before a read or a sweep
 
 	mu       sync.Mutex
 	families map[scope.Scope]*family[C] // by their global scope
@@ -70,13 +71,13 @@ type counters[C counter[C]] struct {
 	}
 }
 
-func (cs *counters[C]) init(cfg Config, newCounter func() C) (err error) {
+func (cs *counters[C]) init(cfg Config, newCounter func() C, catchUp func()) (err error) {
 	if cfg.MaxIDs < 0 || cfg.MaxScopes < 0 {
 		return fmt.Errorf("%w: MaxIDs is %d and MaxScopes %d; make them positive, or zero for the defaults",
 			rolling.ErrInvalidConfig, cfg.MaxIDs, cfg.MaxScopes)
 	}
 	cs.maxScopes = cmp.Or(cfg.MaxScopes, 10_000)
-	cs.newCounter = newCounter
+	cs.newCounter, cs.catchUp = newCounter, catchUp
 	cs.families = map[scope.Scope]*family[C]{}
 	cs.rule, err = rule.New(cfg.Policy)
 	return err
@@ -138,6 +139,22 @@ func (cs *counters[C]) forRead(s scope.Scope) (c C, ok bool) {
 	return f.union, true
 }
 
+// read checks a window, and calls do with the counter of s, if there is one, and the window's start.
+func (cs *counters[C]) read(s scope.Scope, window time.Duration, do func(c C, start int64)) (rule.Window, error) {
+	w, err := cs.rule.Window(window)
+	if err != nil {
+		return w, err
+	}
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.catchUp()
+	cs.tidy(w.Moment)
+	if c, ok := cs.forRead(s); ok {
+		do(c, w.Start)
+	}
+	return w, nil
+}
+
 // tidy sweeps each time the clock has moved by an eighth of the retention.
 func (cs *counters[C]) tidy(m rule.Moment) {
 	if max(m.Now-cs.swept, cs.swept-m.Now) > (m.Now-m.Expired)/8 {
@@ -154,9 +171,7 @@ func (cs *counters[C]) makeRoom(m rule.Moment) {
 
 // sweep forgets what has expired, and the scopes that this leaves empty.
 func (cs *counters[C]) sweep(m rule.Moment) {
-	if cs.catchUp != nil {
-		cs.catchUp()
-	}
+	cs.catchUp()
 	var none C
 	cs.swept, cs.held = m.Now, 0
 	cs.last.counter, cs.last.family = none, nil

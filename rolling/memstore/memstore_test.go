@@ -107,32 +107,13 @@ func TestMaxIDs(t *testing.T) {
 	storetest.Expect(t, store, home.Global(), storetest.Retention, 100)
 }
 
-func TestSeen(t *testing.T) {
-	clock := storetest.NewClock()
-	store := must.Get(memstore.NewExact(memstore.Config{Policy: clock.Policy()}))
-	other := scope.MustNew("", "other", "")
-	storetest.Add(t, store, home, rolling.Event{Key: 1, Time: clock.Now().Add(-time.Hour)})
-	storetest.Add(t, store, other, rolling.Event{Key: 2})
-	for _, c := range []struct {
-		scope  scope.Scope
-		key    rolling.Key
-		window time.Duration
-		want   bool
-	}{
-		{home, 1, time.Hour, false},
-		{home, 1, time.Hour + time.Microsecond, true},
-		{home, 0, storetest.Retention, false},
-		{home, 2, time.Hour, false},
-		{home.Global(), 2, time.Hour, true},
-		{scope.MustNew("unknown", "", ""), 2, time.Hour, false},
-	} {
-		if got, err := store.Seen(t.Context(), c.scope, c.key, c.window); got != c.want || err != nil {
-			t.Errorf("%+v: got %v, %v", c, got, err)
-		}
+func TestForgetMakesRoom(t *testing.T) {
+	store := must.Get(memstore.NewExact(memstore.Config{MaxIDs: 10}))
+	for n := range 1000 {
+		storetest.Add(t, store, home, storetest.Events(n, n+10, time.Time{})...)
+		must.OK(t, store.Forget(t.Context(), home, storetest.Key(n)))
 	}
-	if _, err := store.Seen(t.Context(), home, 1, storetest.Retention+1); !errors.Is(err, rolling.ErrWindow) {
-		t.Errorf("a long window: got %v", err)
-	}
+	storetest.Expect(t, store, home, time.Hour, 9)
 }
 
 // On the system clock, Add takes a short cut that an injected clock rules out.

@@ -11,6 +11,9 @@ import (
 // never is the time of a key that is not in a set.
 const never = math.MinInt64
 
+// forgotten is the time of a key that was removed, and the lowest floor.
+const forgotten = never + 1
+
 // A set maps each key to its latest time, and counts the times after any moment.
 //
 // The map is a table with linear probing, because a Go map needs two look-ups
@@ -35,7 +38,7 @@ func (s slot) time() int64                  { return s.biased ^ never }
 
 // newSet returns an empty set, all of whose random choices follow from seed.
 func newSet(work *scratch, seed uint64) *set {
-	s := &set{floor: never, seed: rolling.Key(seed), times: newTimeline(work, seed)}
+	s := &set{floor: forgotten, seed: rolling.Key(seed), times: newTimeline(work, seed)}
 	s.rebuild()
 	return s
 }
@@ -95,6 +98,16 @@ func (s *set) add(key rolling.Key, t int64) bool {
 	return true
 }
 
+// remove makes the slot of key stale, and reports whether the key was there.
+func (s *set) remove(key rolling.Key) bool {
+	t := s.latest(key)
+	if t != never {
+		s.times.remove(t)
+		*s.find(key) = newSlot(key, forgotten)
+	}
+	return t != never
+}
+
 // rebuild drops the stale slots, and leaves the table three eighths full.
 func (s *set) rebuild() {
 	old := s.slots
@@ -104,7 +117,7 @@ func (s *set) rebuild() {
 			*s.find(o.key) = o
 		}
 	}
-	s.used, s.floor = s.times.total, never
+	s.used, s.floor = s.times.total, forgotten
 }
 
 // Expire implements counter, returning the number of keys left.

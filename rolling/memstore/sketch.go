@@ -19,7 +19,7 @@ type Sketch struct {
 // NewSketch returns an empty store.
 func NewSketch(cfg Config) (*Sketch, error) {
 	k := new(Sketch)
-	if err := k.sketches.init(cfg, func() *hll.Sketch { return new(hll.Sketch) }); err != nil {
+	if err := k.sketches.init(cfg, func() *hll.Sketch { return new(hll.Sketch) }, func() {}); err != nil {
 		return nil, err
 	}
 	return k, nil
@@ -55,16 +55,10 @@ func (k *Sketch) Add(_ context.Context, s scope.Scope, events ...rolling.Event) 
 
 // Count implements [rolling.Store]. The result is [rolling.Estimated].
 func (k *Sketch) Count(_ context.Context, s scope.Scope, window time.Duration) (rolling.Result, error) {
-	w, err := k.sketches.rule.Window(window)
+	var n int64
+	w, err := k.sketches.read(s, window, func(sketch *hll.Sketch, start int64) { n = sketch.Count(start) })
 	if err != nil {
 		return rolling.Result{}, err
-	}
-	k.sketches.mu.Lock()
-	defer k.sketches.mu.Unlock()
-	k.sketches.tidy(w.Moment)
-	var n int64
-	if sketch, ok := k.sketches.forRead(s); ok {
-		n = sketch.Count(w.Start)
 	}
 	return w.Result(n, rolling.Estimated, hll.StandardError), nil
 }

@@ -8,10 +8,13 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/pgsnow/pgsnow/internal/migrate"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 //go:embed migrations
@@ -21,20 +24,42 @@ type migrationSet = migrate.Set[struct{}]
 
 // Up creates or upgrades the schema and tables of both stores. Any number of
 // processes may call it at once. Where there is nothing to do it writes nothing.
+//
+// Version 1 of the schema still serves, though it cannot tell counters of each
+// other's retentions. So Up leaves it as it is, and returns nil, if the role may
+// not upgrade it, the server is read-only or the migration lock is not to be had.
+// It does so too where logical replication publishes rolling_version, since the
+// upgrade would stop the subscribers. There, create the table rolling_retention of
+// migrations/00002_retention.sql by hand, on the subscribers first, and grant it
+// as the others.
 func Up(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
-	return runMigrations(ctx, pool, cfg, "install", migrationSet.Up)
+	return runMigrations(pool, cfg, "install", func(b *base, set migrationSet, db *sql.DB) error {
+		version, err := set.Version(ctx, db)
+		published := false
+		if err == nil && version == 1 {
+			err = b.read(ctx, "isPublished", unprepared(b.schema), func(row pgx.Rows) error { return row.Scan(&published) })
+		}
+		if err != nil || published {
+			return err
+		}
+		err = set.Up(ctx, db)
+		if errors.Is(err, pg.ErrPermission) || errors.Is(err, pg.ErrReadOnly) || pg.State(err) == pgerrcode.LockNotAvailable {
+			if version > 0 {
+				return nil
+			}
+		}
+		return err
+	})
 }
 
 // Down drops the tables with all their counts, and the schema too if [Up]
 // created it and it holds nothing else.
 func Down(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
-	return runMigrations(ctx, pool, cfg, "remove", migrationSet.Down)
+	return runMigrations(pool, cfg, "remove", func(_ *base, set migrationSet, db *sql.DB) error { return set.Down(ctx, db) })
 }
 
-func runMigrations(ctx context.Context, pool *pgxpool.Pool, cfg Config, doing string,
-	run func(migrationSet, context.Context, *sql.DB) error,
-) error {
-	b, err := newBase(pool, cfg)
+func runMigrations(pool *pgxpool.Pool, cfg Config, doing string, run func(*base, migrationSet, *sql.DB) error) error {
+	store, err := NewExact(pool, cfg) // checks cfg
 	if err != nil {
 		return err
 	}
@@ -43,7 +68,7 @@ func runMigrations(ctx context.Context, pool *pgxpool.Pool, cfg Config, doing st
 		return err
 	}
 	db := stdlib.OpenDBFromPool(pool)
-	err = run(migrationSet{Schema: b.schema, VersionTable: "rolling_version", Files: files}, ctx, db)
+	err = run(&store.base, migrationSet{Schema: store.schema, VersionTable: "rolling_version", Files: files}, db)
 	if err := errors.Join(err, db.Close()); err != nil {
 		return fmt.Errorf("%s the rolling tables: %w", doing, err)
 	}

@@ -2,6 +2,7 @@ package pgstore_test
 
 import (
 	"errors"
+	"fmt"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -74,8 +75,7 @@ func TestDocumentedRightsSuffice(t *testing.T) {
 	if err := stores[0].Add(t.Context(), home, rolling.Event{}); !errors.Is(err, pg.ErrPermission) || !strings.Contains(err.Error(), "grant the role USAGE") {
 		t.Errorf("with no rights: got %v", err)
 	}
-	pgtest.Exec(t, owner, "GRANT USAGE ON SCHEMA pgsnow_rolling TO "+role+
-		"; GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA pgsnow_rolling TO "+role)
+	pgtest.Exec(t, owner, fmt.Sprintf(documentedGrant, role))
 	up(t, pool, pgstore.Config{})
 	for _, st := range stores {
 		storetest.Add(t, st, home, rolling.Event{})
@@ -84,19 +84,36 @@ func TestDocumentedRightsSuffice(t *testing.T) {
 	}
 }
 
-// The dump was made by the first release and must never be made again.
-func TestStoredDumpRestores(t *testing.T) {
-	t.Parallel()
+// restore returns the URL of a database that holds a dump.
+func restore(t *testing.T, file string) string {
+	t.Helper()
 	url := pgtest.URL(t)
-	psql := exec.CommandContext(t.Context(), pgtest.Tool(t, "psql"), "-X", "-v", "ON_ERROR_STOP=1", "-f", "testdata/version1.sql", url)
+	psql := exec.CommandContext(t.Context(), pgtest.Tool(t, "psql"), "-X", "-v", "ON_ERROR_STOP=1", "-f", file, url)
 	if out, err := psql.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	return url
+}
+
+// Each dump was made by the release that brought its version, and must never be made again.
+func TestStoredDumpsRestore(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{"version1.sql", "version2.sql"} {
+		t.Run(file, func(t *testing.T) { checkDump(t, restore(t, "testdata/"+file), file != "version1.sql") })
+	}
+}
+
+func checkDump(t *testing.T, url string, hasRetention bool) {
 	end := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	pool, cfg := pgtest.Connect(t, url), pgstore.Config{Policy: rolling.Policy{Now: func() time.Time { return end }}}
 	up(t, pool, cfg)
 
 	east, west := scope.MustNew("shop", "East side", ""), scope.MustNew("shop", "west", "")
+	for _, st := range both(pool, pgstore.Config{Policy: rolling.Policy{Retention: 48 * time.Hour, Now: cfg.Policy.Now}}) {
+		if got := storetest.Count(t, st, east, 48*time.Hour); (got.Accuracy == rolling.Partial) != hasRetention {
+			t.Errorf("two days, of which one was kept: got %v", got)
+		}
+	}
 	for _, st := range both(pool, cfg) {
 		known := func() {
 			t.Helper()

@@ -16,18 +16,19 @@ package pgstore
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"strings"
-	"text/template"
+	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/rolling"
+	"github.com/pgsnow/pgsnow/rolling/internal/remote"
 	"github.com/pgsnow/pgsnow/rolling/internal/rule"
 	"github.com/pgsnow/pgsnow/scope"
 )
@@ -51,102 +52,102 @@ type Config struct {
 	Timeout time.Duration
 }
 
-//go:embed queries.sql
-var queriesSQL string
+type link = remote.Link
 
 // base is what both stores are made of.
 type base struct {
+	link
+	store remote.Store
+
 	pool    *pgxpool.Pool
-	rule    rule.Rule
 	schema  string
+	table   string
 	timeout time.Duration
 	sql     map[string]string // the statements of queries.sql, by name
+
+	hasClaims atomic.Bool // the role was last found able to read rolling_retention
 }
 
-func newBase(pool *pgxpool.Pool, cfg Config) (base, error) {
-	b := base{
-		pool: pool, schema: cmp.Or(cfg.Schema, "pgsnow_rolling"),
-		timeout: cmp.Or(cfg.Timeout, 30*time.Second), sql: map[string]string{},
-	}
+// init sets up all of the public store but its backend.
+func (b *base) init(public rolling.Store, pool *pgxpool.Pool, cfg Config, table string) (err error) {
+	b.pool, b.table = pool, table
+	b.schema, b.timeout = cmp.Or(cfg.Schema, "pgsnow_rolling"), cmp.Or(cfg.Timeout, 30*time.Second)
 	if pool == nil {
-		return base{}, fmt.Errorf("%w: the pool is nil", rolling.ErrInvalidConfig)
+		return fmt.Errorf("%w: the pool is nil", rolling.ErrInvalidConfig)
 	}
 	if cfg.Timeout < 0 {
-		return base{}, fmt.Errorf("%w: Timeout is %v; make it positive, or zero for 30s", rolling.ErrInvalidConfig, cfg.Timeout)
+		return fmt.Errorf("%w: Timeout is %v; make it positive, or zero for 30s", rolling.ErrInvalidConfig, cfg.Timeout)
 	}
 	if err := pg.CheckName(b.schema); err != nil {
-		return base{}, fmt.Errorf("%w: Schema: %w", rolling.ErrInvalidConfig, err)
+		return fmt.Errorf("%w: Schema: %w", rolling.ErrInvalidConfig, err)
 	}
 	if strings.HasPrefix(b.schema, "pg_") {
-		return base{}, fmt.Errorf("%w: Schema is %q; PostgreSQL reserves names that start with pg_", rolling.ErrInvalidConfig, b.schema)
+		return fmt.Errorf("%w: Schema is %q; PostgreSQL reserves names that start with pg_", rolling.ErrInvalidConfig, b.schema)
 	}
-	for _, query := range template.Must(template.New("").Parse(queriesSQL)).Templates() {
-		var text strings.Builder
-		if err := query.Execute(&text, pg.Ident(b.schema)); err != nil {
-			return base{}, err
-		}
-		b.sql[query.Name()] = strings.TrimSpace(text.String())
-	}
-	var err error
-	b.rule, err = rule.New(cfg.Policy)
-	return b, err
-}
-
-// transact runs do in a transaction of its own. That is READ COMMITTED whatever
-// the role's default, under which concurrent upserts would fail.
-func (b *base) transact(ctx context.Context, do func(context.Context, pgx.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, b.timeout)
-	defer cancel()
-	return pgx.BeginTxFunc(ctx, b.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		return do(ctx, tx)
-	})
-}
-
-// exec runs one statement in a transaction, and returns the rows that it changed.
-func (b *base) exec(ctx context.Context, query string, args []any) (int64, error) {
-	var n int64
-	err := b.transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		tag, err := tx.Exec(ctx, b.sql[query], args...)
-		n = tag.RowsAffected()
+	if b.sql, err = render(b.schema); err != nil {
 		return err
-	})
-	if err != nil {
-		return 0, err
 	}
-	return n, nil
+	b.link = remote.NewLink(public, &b.store)
+	b.store.Server = remote.Server{Name: "PostgreSQL", Explain: b.explain, Claims: b.claims, Claim: b.claim}
+	b.store.Rule, err = rule.New(cfg.Policy)
+	return err
 }
 
-// drain repeats a statement that deletes up to batchSize rows until it finds fewer.
-func (b *base) drain(ctx context.Context, query string, args []any) (total int64, err error) {
-	for n := int64(batchSize); err == nil && n == batchSize; total += n {
-		n, err = b.exec(ctx, query, args)
-	}
-	return total, err
+// Policy implements [rolling.Store].
+func (b *base) Policy() rolling.Policy { return b.store.Rule.Policy }
+
+// Add implements [rolling.Store].
+func (b *base) Add(ctx context.Context, s scope.Scope, events ...rolling.Event) error {
+	return b.store.Add(ctx, s, events)
 }
 
-// explain says what was being done, and what to do about err. It keeps nil.
-func (b *base) explain(err error, doing string) error {
-	switch state := pg.State(err); {
-	case err == nil:
+// Count implements [rolling.Store].
+func (b *base) Count(ctx context.Context, s scope.Scope, window time.Duration) (rolling.Result, error) {
+	return b.store.Count(ctx, s, window)
+}
+
+// claims reads the retentions in use. A schema that has not been upgraded has no
+// record of them, and there each counter goes by its own.
+func (b *base) claims(ctx context.Context) (claims []remote.Claim, err error) {
+	has := b.hasClaims.Load()
+	if !has {
+		err = b.read(ctx, "hasClaims", unprepared(b.schema), func(row pgx.Rows) error { return row.Scan(&has) })
+	}
+	if has {
+		err = b.read(ctx, "readClaims", unprepared(b.table), func(row pgx.Rows) error {
+			c, err := pgx.RowToStructByPos[remote.Claim](row)
+			claims = append(claims, c)
+			return err
+		})
+	}
+	if state := pg.State(err); err == nil {
+		b.hasClaims.Store(has)
+	} else if state == pgerrcode.UndefinedTable || state == pgerrcode.InsufficientPrivilege {
+		b.hasClaims.Store(false)
+	}
+	return claims, err
+}
+
+func (b *base) claim(ctx context.Context, c remote.Claim, now int64) error {
+	if !b.hasClaims.Load() {
 		return nil
-	case state == "3F000", state == "42P01": // no such schema, table
-		err = fmt.Errorf("%w in schema %q: call pgstore.Up (%w)", ErrNotInstalled, b.schema, err)
-	case state == "42501":
-		err = fmt.Errorf("%w: grant the role USAGE on schema %q, and SELECT, INSERT, UPDATE and DELETE on its tables (%w)",
-			pg.ErrPermission, b.schema, err)
-	case state == "3D000":
-		err = fmt.Errorf("%w: create the database, or correct its name in the URL (%w)", rolling.ErrInvalidConfig, err)
-	case !errors.Is(err, context.DeadlineExceeded): // as likely a lock as the network
-		err = pg.ExplainServer(err)
 	}
-	return fmt.Errorf("%s in PostgreSQL: %w", doing, err)
+	_, err := b.exec(ctx, "saveClaim", unprepared(b.table, c.Retention, c.Since, c.Until, now))
+	return err
 }
 
-// unprepared returns the arguments of a statement that leaves no state on its connection.
-func unprepared(args ...any) []any { return append([]any{pgx.QueryExecModeExec}, args...) }
-
-// scoped is unprepared with the app, group and namespace of s in front.
-func scoped(s scope.Scope, args ...any) []any {
-	app, namespace, group := rule.Names(s)
-	return append(unprepared(app, group, namespace), args...)
+// explain says what to do about err.
+func (b *base) explain(err error) error {
+	switch state := pg.State(err); {
+	case state == pgerrcode.InvalidSchemaName, state == pgerrcode.UndefinedTable:
+		return fmt.Errorf("%w in schema %q: call pgstore.Up (%w)", ErrNotInstalled, b.schema, err)
+	case state == pgerrcode.InsufficientPrivilege:
+		return fmt.Errorf("%w: grant the role USAGE on schema %q, and SELECT, INSERT, UPDATE and DELETE on its tables (%w)",
+			pg.ErrPermission, b.schema, err)
+	case state == pgerrcode.InvalidCatalogName:
+		return fmt.Errorf("%w: create the database, or correct its name in the URL (%w)", rolling.ErrInvalidConfig, err)
+	case errors.Is(err, context.DeadlineExceeded): // as likely a lock as the network
+		return err
+	}
+	return pg.ExplainServer(err)
 }

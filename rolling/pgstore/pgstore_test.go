@@ -16,6 +16,7 @@ import (
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/rolling"
+	"github.com/pgsnow/pgsnow/rolling/buffer"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
 	"github.com/pgsnow/pgsnow/rolling/pgstore"
 	"github.com/pgsnow/pgsnow/scope"
@@ -32,9 +33,7 @@ type store interface {
 
 func up(t *testing.T, pool *pgxpool.Pool, cfg pgstore.Config) {
 	t.Helper()
-	if err := pgstore.Up(t.Context(), pool, cfg); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, pgstore.Up(t.Context(), pool, cfg))
 }
 
 func both(pool *pgxpool.Pool, cfg pgstore.Config) []store {
@@ -74,6 +73,22 @@ func TestConformance(t *testing.T) {
 	}
 }
 
+func TestSharedSchema(t *testing.T) {
+	t.Parallel()
+	pool := pgtest.Pool(t)
+	for i, kind := range []string{"Exact", "Sketch"} {
+		t.Run(kind, func(t *testing.T) {
+			storetest.Sharing(t, func(t *testing.T) storetest.Opener {
+				schema := rand.Text()
+				up(t, pool, pgstore.Config{Schema: schema})
+				return func(p rolling.Policy) (rolling.Store, error) {
+					return both(pool, pgstore.Config{Policy: p, Schema: schema})[i], nil
+				}
+			})
+		})
+	}
+}
+
 func TestWritersAndPruneDoNotDeadlock(t *testing.T) {
 	t.Parallel()
 	const writers, rounds, ids = 6, 8, 400
@@ -93,7 +108,18 @@ func TestWritersAndPruneDoNotDeadlock(t *testing.T) {
 				wg.Go(func() {
 					events := storetest.Events(0, ids, clock.Now())
 					mathrand.Shuffle(ids, func(i, j int) { events[i], events[j] = events[j], events[i] })
-					if err := st.Add(t.Context(), home, events...); err != nil {
+					w := must.Get(buffer.New(st, buffer.Config{})) // it writes its scopes together, in no set order
+					for n := range 5 {
+						if err := w.Add(t.Context(), tenant(n), events[:20]...); err != nil {
+							t.Error(err)
+						}
+					}
+					if forgetter, ok := st.(rolling.Forgetter); ok {
+						if err := forgetter.Forget(t.Context(), home.Global(), events[0].Key, events[1].Key); err != nil {
+							t.Error(err)
+						}
+					}
+					if err := errors.Join(w.Add(t.Context(), home, events...), w.Close()); err != nil {
 						t.Error(err)
 					}
 				})

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/pgsnow/pgsnow/rolling"
+	"github.com/pgsnow/pgsnow/rolling/internal/remote"
 	"github.com/pgsnow/pgsnow/rolling/internal/rule"
 	"github.com/pgsnow/pgsnow/scope"
 )
@@ -45,8 +46,7 @@ type view struct {
 
 // A lookup is a batch of entries and what is known of their offsets.
 type lookup struct {
-	scope   scope.Scope
-	entries []rule.Entry
+	*remote.Batch
 	offsets []int64 // one an entry, or noOffset
 	proof   proof
 	view    *view // where they came from, or nil
@@ -54,21 +54,21 @@ type lookup struct {
 
 func newCache(limit int) *cache { return &cache{limit: limit, views: map[scope.Scope]*view{}} }
 
-func (c *cache) look(s scope.Scope, entries []rule.Entry) *lookup {
+// look fills in l afresh from what is cached.
+func (c *cache) look(l *lookup) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l := &lookup{scope: s, entries: entries, offsets: make([]int64, len(entries)), view: c.views[s]}
+	*l = lookup{Batch: l.Batch, offsets: make([]int64, len(l.Entries)), view: c.views[l.Scope]}
 	var known map[rolling.Key]uint32
 	if l.view != nil {
 		known, l.proof = l.view.offsets, l.view.proof
 	}
-	for i, entry := range entries {
+	for i, entry := range l.Entries {
 		l.offsets[i] = noOffset
 		if offset, ok := known[entry.Key]; ok {
 			l.offsets[i] = int64(offset)
 		}
 	}
-	return l
 }
 
 // keep remembers the offsets of l, unless its view was replaced meanwhile: the
@@ -76,15 +76,15 @@ func (c *cache) look(s scope.Scope, entries []rule.Entry) *lookup {
 func (c *cache) keep(l *lookup) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.views[l.scope] != l.view || l.proof.generation == "" {
+	if c.views[l.Scope] != l.view || l.proof.generation == "" {
 		return
 	}
 	if l.view == nil {
 		l.view = &view{offsets: map[rolling.Key]uint32{}}
-		c.views[l.scope] = l.view
+		c.views[l.Scope] = l.view
 	}
 	c.size -= len(l.view.offsets)
-	for i, entry := range l.entries {
+	for i, entry := range l.Entries {
 		if l.offsets[i] != noOffset {
 			l.view.offsets[entry.Key] = uint32(l.offsets[i])
 		}
@@ -103,8 +103,8 @@ func (c *cache) keep(l *lookup) {
 func (c *cache) forget(l *lookup) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l.view != nil && c.views[l.scope] == l.view {
-		c.drop(l.scope)
+	if l.view != nil && c.views[l.Scope] == l.view {
+		c.drop(l.Scope)
 	}
 }
 
@@ -115,8 +115,8 @@ func (c *cache) drop(s scope.Scope) {
 
 // found returns the entries that have an offset.
 func (l *lookup) found() []rule.Entry {
-	found := make([]rule.Entry, 0, len(l.entries))
-	for i, entry := range l.entries {
+	found := make([]rule.Entry, 0, len(l.Entries))
+	for i, entry := range l.Entries {
 		if l.offsets[i] != noOffset {
 			found = append(found, entry)
 		}

@@ -6,11 +6,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pgsnow/pgsnow/rolling"
+	"github.com/pgsnow/pgsnow/rolling/internal/remote"
 	"github.com/pgsnow/pgsnow/rolling/internal/rule"
 	"github.com/pgsnow/pgsnow/scope"
 )
@@ -35,117 +35,148 @@ type ExactConfig struct {
 }
 
 // Exact is a [rolling.Store] that keeps sorted sets of IDs, scored by their
-// latest time.
+// latest time. It writes 1,000 IDs in a round trip, and meanwhile removes some
+// expired ones from the keys that it writes.
 type Exact struct {
 	base
-	bucketed bool
-	add      *redis.Script
+	buckets int // 1 if it is not bucketed
 }
 
 // NewExact returns a store on client, which stays the caller's to close.
 // It does not contact the server.
 func NewExact(client redis.UniversalClient, cfg ExactConfig) (*Exact, error) {
-	b, err := newBase(client, cfg.Policy, cfg.Prefix)
-	if err != nil {
+	e, afterName := &Exact{buckets: 1}, ""
+	if err := e.init(e, client, cfg.Policy, cfg.Prefix, "exact"); err != nil {
 		return nil, err
 	}
-	return &Exact{base: b, bucketed: cfg.Bucketed, add: script("add")}, nil
+	if cfg.Bucketed {
+		e.buckets, afterName = buckets, ":??"
+	}
+	e.store.Backend = remote.Backend{
+		Write: e.write, MaxEntries: batchSize, MaxScopes: batchSize, ByBucket: cfg.Bucketed, Count: e.count,
+	}
+	e.setPresence(layout{afterName: afterName, find: e.find, remove: e.remove, put: e.put})
+	return e, nil
 }
-
-// Policy implements [rolling.Store].
-func (e *Exact) Policy() rolling.Policy { return e.rule.Policy }
 
 // key returns the key of one bucket of the scope with this name.
 func (e *Exact) key(scopeName string, bucket int) string {
-	if e.bucketed {
-		return e.prefix + "exact:" + scopeName + ":" + bucketName(bucket)
+	if e.buckets > 1 {
+		return e.prefix + scopeName + ":" + bucketName(bucket)
 	}
-	return e.prefix + "exact:" + scopeName
+	return e.prefix + scopeName
 }
 
-// Add implements [rolling.Store], with one round trip for each 1,000 IDs.
-// It also removes some expired IDs from a few of the keys that it writes.
-func (e *Exact) Add(ctx context.Context, s scope.Scope, events ...rolling.Event) error {
-	entries, m, err := e.rule.Reduce(s, events)
-	if err != nil {
-		return err
+func (e *Exact) bucket(key rolling.Key) int { return int(rule.Bucket(key)) % e.buckets }
+
+// write writes the global scopes last, so that a Forget which misses an event in
+// its namespace has already cleared the global scope.
+func (e *Exact) write(ctx context.Context, m rule.Moment, batches []remote.Batch) error {
+	unions, indexes := globals(batches)
+	all := slices.Concat(batches, unions)
+	e.put(ctx, m, all)
+	for i := range batches {
+		batches[i].Fail(all[i].Err)
+		batches[i].Fail(all[len(batches)+indexes[i]].Err)
 	}
-	if e.bucketed { // so that a batch is a few large commands, not many small ones
-		slices.SortFunc(entries, func(a, b rule.Entry) int { return int(rule.Bucket(a.Key)) - int(rule.Bucket(b.Key)) })
-	}
-	for batch := range slices.Chunk(entries, batchSize) {
-		writes := e.plan(batch, m)
-		err := e.send(ctx, s, writes, e.add.EvalSha)
-		if redis.HasErrorPrefix(err, "NOSCRIPT") {
-			err = e.send(ctx, s, writes, e.add.Eval)
-		}
-		if err != nil {
-			return fmt.Errorf("add to %v in Redis: %w", s, err)
-		}
-	}
-	return nil
+	return firstOutage(all)
 }
 
-// A write is the arguments of add.lua for one bucket.
-type write struct {
-	bucket int
-	args   []any
-}
-
-// plan turns entries, which are in order of bucket, into writes.
-func (e *Exact) plan(entries []rule.Entry, m rule.Moment) []write {
+// put writes each batch to its scope alone.
+func (e *Exact) put(ctx context.Context, m rule.Moment, batches []remote.Batch) {
 	const cleanArg = 2
-	var writes []write
-	for _, entry := range entries {
-		bucket := 0
-		if e.bucketed {
-			bucket = int(rule.Bucket(entry.Key))
+	var calls []call
+	var owners []*remote.Batch
+	var life, expired any = lifetime(m.Limit, m), m.Expired
+	for i := range batches {
+		b, first, callOf := &batches[i], len(calls), map[int]int{}
+		for _, entry := range b.Entries {
+			bucket := e.bucket(entry.Key)
+			n, ok := callOf[bucket]
+			if !ok {
+				n, callOf[bucket] = len(calls), len(calls)
+				calls = append(calls, call{[]string{e.key(b.Scope.String(), bucket)}, []any{life, expired, 0}})
+				owners = append(owners, b)
+			}
+			calls[n].args = append(calls[n].args, entry.Time, member(entry.Key))
 		}
-		if len(writes) == 0 || writes[len(writes)-1].bucket != bucket {
-			writes = append(writes, write{bucket, []any{e.lifetime(m.Limit, m), m.Expired, 0}})
+		own := calls[first:]
+		for _, n := range rand.Perm(len(own))[:min(cleanBuckets, len(own))] {
+			own[n].args[cleanArg] = batchSize
 		}
-		w := &writes[len(writes)-1]
-		w.args = append(w.args, entry.Time, member(entry.Key))
 	}
-	for _, i := range rand.Perm(len(writes))[:min(cleanBuckets, len(writes))] {
-		writes[i].args[cleanArg] = batchSize
+	for i, reply := range e.run(ctx, addScript, calls) {
+		owners[i].Fail(reply.Err())
 	}
-	return writes
 }
 
-type evalFunc func(context.Context, redis.Scripter, []string, ...any) *redis.Cmd
-
-func (e *Exact) send(ctx context.Context, s scope.Scope, writes []write, eval evalFunc) error {
-	pipe := e.client.Pipeline()
-	for _, name := range []string{s.Global().String(), s.String()} {
-		for _, w := range writes {
-			eval(ctx, pipe, []string{e.key(name, w.bucket)}, w.args...)
-		}
-	}
-	_, err := pipe.Exec(ctx)
-	return err
-}
-
-// Count implements [rolling.Store]. The result is [rolling.Exact].
-func (e *Exact) Count(ctx context.Context, s scope.Scope, window time.Duration) (rolling.Result, error) {
-	w, err := e.rule.Window(window)
-	if err != nil {
-		return rolling.Result{}, err
-	}
-	counts := make([]*redis.IntCmd, 1)
-	if e.bucketed {
-		counts = make([]*redis.IntCmd, buckets)
-	}
+func (e *Exact) count(ctx context.Context, s scope.Scope, w rule.Window) (rolling.Result, error) {
+	counts := make([]*redis.IntCmd, e.buckets)
 	pipe, name, after := e.client.Pipeline(), s.String(), "("+strconv.FormatInt(w.Start, 10)
 	for bucket := range counts {
 		counts[bucket] = pipe.ZCount(ctx, e.key(name, bucket), after, "+inf")
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
-		return rolling.Result{}, fmt.Errorf("count %v in Redis: %w", s, err)
-	}
+	_, err := pipe.Exec(ctx)
 	var n int64
 	for _, count := range counts {
 		n += count.Val()
 	}
-	return w.Result(n, rolling.Exact, 0), nil
+	return w.Result(n, rolling.Exact, 0), err
+}
+
+// each sends a command with the members of keys to the sets that would hold them,
+// in one round trip. It returns the replies, and the keys that each is about.
+func (e *Exact) each(ctx context.Context, command string, scopes []scope.Scope, keys []rolling.Key) (
+	replies []*redis.Cmd, about [][]rolling.Key, err error,
+) {
+	byBucket := map[int][]rolling.Key{}
+	for _, key := range keys {
+		byBucket[e.bucket(key)] = append(byBucket[e.bucket(key)], key)
+	}
+	pipe := e.client.Pipeline()
+	for _, s := range scopes {
+		for bucket, inBucket := range byBucket {
+			for some := range slices.Chunk(inBucket, batchSize) {
+				args := []any{command, e.key(s.String(), bucket)}
+				for _, key := range some {
+					args = append(args, member(key))
+				}
+				replies, about = append(replies, pipe.Do(ctx, args...)), append(about, some)
+			}
+		}
+	}
+	_, err = pipe.Exec(ctx)
+	return replies, about, err
+}
+
+func (e *Exact) find(ctx context.Context, scopes []scope.Scope, w rule.Window, keys []rolling.Key) ([]rule.Entry, error) {
+	replies, about, err := e.each(ctx, "zmscore", scopes, keys)
+	if err != nil {
+		return nil, err
+	}
+	var found []rule.Entry
+	for i, reply := range replies {
+		scores, err := reply.Slice()
+		if err != nil {
+			return nil, err
+		}
+		for n, score := range scores {
+			if score == nil { // which ZMScore would give as a time in 1970
+				continue
+			}
+			t, err := strconv.ParseFloat(fmt.Sprint(score), 64) // text or a number, by the protocol's version
+			if err != nil {
+				return nil, err
+			}
+			if int64(t) > w.Start {
+				found = append(found, rule.Entry{Key: about[i][n], Time: int64(t)})
+			}
+		}
+	}
+	return found, nil
+}
+
+func (e *Exact) remove(ctx context.Context, scopes []scope.Scope, _ rule.Window, keys []rolling.Key, _ bool) error {
+	_, _, err := e.each(ctx, "zrem", scopes, keys)
+	return err
 }

@@ -2,6 +2,7 @@ package redisstore_test
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,25 +19,27 @@ import (
 	"github.com/pgsnow/pgsnow/scope"
 )
 
+// open returns a store of one of the kinds.
+func open(client redis.UniversalClient, kind, prefix string, p rolling.Policy) (rolling.Store, error) {
+	if kind == "Bitmap" {
+		return redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: p, Prefix: prefix, CacheSize: 2000})
+	}
+	return redisstore.NewExact(client, redisstore.ExactConfig{Policy: p, Prefix: prefix, Bucketed: kind == "Bucketed"})
+}
+
 func subjects(client redis.UniversalClient) map[string]storetest.Subject {
-	exact := func(bucketed bool) storetest.Subject {
-		return storetest.Subject{
-			Accuracy: rolling.Exact,
-			New: func(_ *testing.T, p rolling.Policy) (rolling.Store, error) {
-				return redisstore.NewExact(client, redisstore.ExactConfig{Policy: p, Prefix: freshPrefix(), Bucketed: bucketed})
-			},
+	all := map[string]storetest.Subject{
+		"Exact":    {Accuracy: rolling.Exact},
+		"Bucketed": {Accuracy: rolling.Exact},
+		"Bitmap":   {Accuracy: rolling.Widened, Slice: 5 * time.Minute},
+	}
+	for kind, subject := range all {
+		subject.New = func(_ *testing.T, p rolling.Policy) (rolling.Store, error) {
+			return open(client, kind, freshPrefix(), p)
 		}
+		all[kind] = subject
 	}
-	return map[string]storetest.Subject{
-		"Exact":    exact(false),
-		"Bucketed": exact(true),
-		"Bitmap": {
-			Accuracy: rolling.Widened, Slice: 5 * time.Minute,
-			New: func(_ *testing.T, p rolling.Policy) (rolling.Store, error) {
-				return redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: p, Prefix: freshPrefix(), CacheSize: 2000})
-			},
-		},
-	}
+	return all
 }
 
 func TestConformance(t *testing.T) {
@@ -109,7 +112,7 @@ func TestStoredFormNeverChanges(t *testing.T) {
 		storetest.Add(t, store, scope.MustNew("shop", "a:b", "eu"), rolling.Event{Key: rolling.Text("")})
 	}
 	const id = "17241709254077376921"
-	var want []string
+	want := []string{"pgsnow:exact:retention", "pgsnow:bitmap:retention"}
 	for _, name := range []string{"shop/__global__/eu", "shop/a%3Ab/eu"} {
 		sets, bitmap := []string{"pgsnow:exact:" + name, "pgsnow:exact:" + name + ":e8"}, "pgsnow:bitmap:{"+name+"}:"
 		for _, set := range sets {
@@ -135,7 +138,14 @@ func TestStoredFormNeverChanges(t *testing.T) {
 		t.Errorf("the keys are\n%q, want\n%q", got, want)
 	}
 	for _, key := range got {
-		if left := client.PTTL(ctx, key).Val(); left < 24*time.Hour || left > 37*time.Hour {
+		left := client.PTTL(ctx, key).Val()
+		if strings.HasSuffix(key, ":retention") {
+			left -= 400 * 24 * time.Hour
+			if got := fmt.Sprint(client.HGetAll(ctx, key).Val()); got != "map[86400000000:-288230376151711744:1767322860000001]" {
+				t.Errorf("%s holds %s", key, got)
+			}
+		}
+		if left < 24*time.Hour || left > 37*time.Hour {
 			t.Errorf("%s expires in %v", key, left)
 		}
 	}

@@ -28,7 +28,8 @@ func check(t *testing.T, cmd redis.Cmder) {
 	}
 }
 
-func freshPrefix() string { return rand.Text()[:8] + ":" }
+// freshPrefix has the characters that are special in a pattern.
+func freshPrefix() string { return rand.Text()[:8] + `[*?]\:` }
 
 func startNode(t *testing.T, extra func() []string) *redis.Client {
 	addr := pgtest.Daemon(t, "redis-server", func(_ *localpg.Sandbox, port int) []string {
@@ -61,14 +62,8 @@ func startCluster(t *testing.T) (*redis.ClusterClient, []*redis.Client) {
 		}
 		nodes = append(nodes, node)
 	}
-	deadline := time.Now().Add(patience)
 	for _, node := range nodes {
-		for !strings.Contains(node.ClusterInfo(ctx).Val(), "cluster_state:ok") {
-			if time.Now().After(deadline) {
-				t.Fatal("the cluster did not form:", node.ClusterInfo(ctx))
-			}
-			time.Sleep(50 * time.Millisecond)
-		}
+		must.Eventually(t, "the cluster forms", func() bool { return strings.Contains(node.ClusterInfo(ctx).Val(), "cluster_state:ok") })
 	}
 	cluster := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{nodes[0].Options().Addr}, ReadTimeout: patience})
 	t.Cleanup(func() { _ = cluster.Close() })

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/internal/rule"
@@ -29,11 +30,13 @@ func (s *Sketch) Encode() []byte {
 	latest := s.Latest()
 	b := binary.AppendVarint(append([]byte(magic), version, precision), latest)
 	next := 0
-	for r := range registers {
+	var used []int
+	for r := range s.all() {
+		used = append(used, r)
+	}
+	slices.Sort(used)
+	for _, r := range used {
 		cells := s.get(r)
-		if len(cells) == 0 {
-			continue
-		}
 		b = append(binary.AppendUvarint(b, uint64(r-next)), byte(len(cells)))
 		for _, c := range cells {
 			b = binary.AppendUvarint(b, uint64(latest-c.time())<<rankBits|uint64(c.rank()))

@@ -1,5 +1,5 @@
 // Package rule holds what every store shares: the checks on events and windows,
-// the hash, and the reduction of a batch to each key's latest time.
+// and the hash.
 //
 // Times are int64 microseconds since 1970.
 package rule
@@ -7,8 +7,6 @@ package rule
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -124,25 +122,6 @@ type Entry struct {
 	Time int64
 }
 
-// Reduce admits events and returns the latest time of each key that has not
-// expired, in order of key.
-func (r *Rule) Reduce(s scope.Scope, events []rolling.Event) ([]Entry, Moment, error) {
-	m, err := r.Admit(s, events)
-	if err != nil {
-		return nil, m, err
-	}
-	entries := make([]Entry, 0, len(events))
-	for i := range events {
-		if t := m.Time(&events[i]); t > m.Expired {
-			entries = append(entries, Entry{events[i].Key, t})
-		}
-	}
-	slices.SortFunc(entries, func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(b.Time, a.Time))
-	})
-	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.Key == b.Key }), m, nil
-}
-
 // A Window is a question: which keys have a latest time after Start?
 type Window struct {
 	Moment
@@ -185,14 +164,6 @@ func (w Window) Widen(width int64) Window {
 	return w
 }
 
-// Longer returns a rule that keeps events for d more, as a store must whose
-// windows are widened by up to d.
-func (r *Rule) Longer(d time.Duration) Rule {
-	longer := *r
-	longer.Retention += min(d, math.MaxInt64-r.Retention)
-	return longer
-}
-
 // Bucket returns which of 256 buckets a key belongs to: the top byte of its hash.
 func Bucket(key rolling.Key) uint8 { return uint8(Hash(key) >> 56) }
 
@@ -201,3 +172,6 @@ func Names(s scope.Scope) (app, namespace, group string) {
 	names := strings.Split(s.String(), "/")
 	return names[0], names[1], names[2]
 }
+
+// One returns the answer of SeenMany for a single key.
+func One(seen []bool, err error) (bool, error) { return err == nil && seen[0], err }

@@ -1,12 +1,9 @@
 package rule
 
 import (
-	"slices"
 	"testing"
-	"time"
 
 	"github.com/pgsnow/pgsnow/rolling"
-	"github.com/pgsnow/pgsnow/scope"
 )
 
 // Stored data depends on these values. The first two are SplitMix64's first
@@ -29,18 +26,5 @@ func TestSlice(t *testing.T) {
 		if got := (Window{Start: start}).Widen(10).Start; got != want {
 			t.Errorf("%d widens to %d, want %d", start, got, want)
 		}
-	}
-}
-
-func TestReduce(t *testing.T) {
-	r, err := New(rolling.Policy{Retention: time.Millisecond, Now: func() time.Time { return Time(5000) }})
-	if err != nil {
-		t.Fatal(err)
-	}
-	got, _, err := r.Reduce(scope.Scope{}, []rolling.Event{
-		{Key: 9, Time: Time(4100)}, {Key: 2}, {Key: 9, Time: Time(4300)}, {Key: 5, Time: Time(4000)}, {Key: 9, Time: Time(4200)},
-	})
-	if want := []Entry{{2, 5000}, {9, 4300}}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/scope"
 	"github.com/pgsnow/pgsnow/snowflake"
@@ -64,18 +65,14 @@ func Events(from, to int, t time.Time) []rolling.Event {
 // Add adds events, and ends the test on an error.
 func Add(t testing.TB, store rolling.Store, s scope.Scope, events ...rolling.Event) {
 	t.Helper()
-	if err := store.Add(t.Context(), s, events...); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, store.Add(t.Context(), s, events...))
 }
 
 // Count returns a count, and ends the test on an error.
 func Count(t testing.TB, store rolling.Store, s scope.Scope, window time.Duration) rolling.Result {
 	t.Helper()
 	result, err := store.Count(t.Context(), s, window)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return result
 }
 
@@ -93,17 +90,13 @@ func Expect(t testing.TB, store rolling.Store, s scope.Scope, window time.Durati
 func Printed(t testing.TB, example func()) string {
 	t.Helper()
 	file, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	defer file.Close()
 	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
 	os.Stdout = file
 	example()
 	printed, err := os.ReadFile(file.Name())
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return string(printed)
 }
 
@@ -140,17 +133,20 @@ func (t *trial) add(s scope.Scope, events ...rolling.Event) {
 	}
 }
 
-// truth counts by brute force, and shares no code with the stores.
-func (t *trial) truth(s scope.Scope, start time.Time) int64 {
+func (e logged) in(s scope.Scope) bool {
+	return e.scope.App() == s.App() && e.scope.Group() == s.Group() &&
+		(e.scope.Namespace() == s.Namespace() || s.Namespace() == scope.Global)
+}
+
+// truth finds a window's keys by brute force, and shares no code with the stores.
+func (t *trial) truth(s scope.Scope, start time.Time) map[rolling.Key]bool {
 	distinct := map[rolling.Key]bool{}
 	for _, e := range t.log {
-		inScope := e.scope.App() == s.App() && e.scope.Group() == s.Group() &&
-			(e.scope.Namespace() == s.Namespace() || s.Namespace() == scope.Global)
-		if inScope && e.Time.After(start) {
+		if e.in(s) && e.Time.After(start) {
 			distinct[e.Key] = true
 		}
 	}
-	return int64(len(distinct))
+	return distinct
 }
 
 // check holds a count to the oracle, and to what the result says of itself.
@@ -166,7 +162,7 @@ func (t *trial) check(s scope.Scope, window time.Duration) {
 	if accuracy == rolling.Widened && widened == 0 {
 		accuracy = rolling.Exact
 	}
-	want := t.truth(s, got.Start)
+	want := int64(len(t.truth(s, got.Start)))
 	switch accuracy {
 	case rolling.Estimated:
 		if got.RelativeError <= 0 || got.RelativeError > 0.01 {

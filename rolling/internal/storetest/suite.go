@@ -11,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
+	"github.com/pgsnow/pgsnow/rolling/buffer"
 	"github.com/pgsnow/pgsnow/scope"
 )
 
@@ -29,10 +31,11 @@ type Subject struct {
 
 // Run runs the suite.
 func Run(t *testing.T, subject Subject) {
-	for _, test := range []struct {
+	type test struct {
 		name string
 		run  func(*trial)
-	}{
+	}
+	tests := []test{
 		{"Empty", empty},
 		{"Edges", edges},
 		{"Slides", slides},
@@ -46,7 +49,12 @@ func Run(t *testing.T, subject Subject) {
 		{"Burst", burst},
 		{"Concurrent", concurrent},
 		{"Random", random},
-	} {
+		{"ManyScopesBuffered", manyScopesBuffered},
+	}
+	if subject.Accuracy == rolling.Exact || subject.Accuracy == rolling.Widened {
+		tests = append(tests, test{"Seen", seen}, test{"Forget", forget}, test{"RandomPresence", randomPresence})
+	}
+	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			clock := NewClock()
 			store, err := subject.New(t, clock.Policy())
@@ -277,5 +285,28 @@ func random(t *trial) {
 		s := all[r.IntN(len(all))]
 		t.check(s, upTo(Retention))
 		t.check([]scope.Scope{s, s.Global()}[step%2], Retention)
+	}
+}
+
+// manyScopesBuffered has one flush write large and small scopes, new and known, that share IDs and global scopes.
+func manyScopesBuffered(t *trial) {
+	store, w := t.store, must.Get(buffer.New(t.store, buffer.Config{Interval: time.Hour}))
+	nth := func(n int) scope.Scope { return scope.MustNew(strconv.Itoa(n%2), strconv.Itoa(n), strconv.Itoa(n%3)) }
+	t.store = w
+	for round := range 2 {
+		for n := range 150 + 50*round {
+			t.add(nth(n), Events(n+round, n+round+3, t.ago(time.Duration(n*30+round)*time.Second))...)
+		}
+		t.add(nth(7), Events(round*1500, 2500+round*500, t.ago(time.Duration(70-round*40)*time.Minute))...)
+		must.OK(t, w.Flush(t.Context()))
+	}
+	must.OK(t, w.Close())
+	t.store = store
+	for n := 0; n < 200; n += 7 {
+		t.check(nth(n), time.Hour)
+		if n < 42 {
+			t.check(nth(n).Global(), time.Hour)
+			t.check(nth(n), Retention)
+		}
 	}
 }

@@ -1,22 +1,18 @@
 -- Sets bits in the bitmaps of time slices.
--- KEYS: ..., the bitmaps
--- ARGV: ..., then for each bitmap its lifetime in ms, a count, and that many offsets
-if stale() then
-  return 'stale'
-end
+-- ARGV: ..., then for each slice its number, its lifetime in ms, a count, and that many offsets
 if redis.call('PTTL', head) < lifetime then
-  return 'expiring'
+  return {'expiring'}
 end
 
-local at = 5
-for k = 3, #KEYS do
-  local bitmap, count = KEYS[k], tonumber(ARGV[at + 1])
-  for i = at + 2, at + 1 + count do
+local at = 7
+while at < #ARGV do
+  local bitmap, count = slicePrefix .. ARGV[at], tonumber(ARGV[at + 2])
+  for i = at + 3, at + 2 + count do
     redis.call('SETBIT', bitmap, ARGV[i], 1)
   end
-  if redis.call('PTTL', bitmap) < tonumber(ARGV[at]) then
-    redis.call('PEXPIRE', bitmap, ARGV[at])
+  if redis.call('PTTL', bitmap) < tonumber(ARGV[at + 1]) then
+    redis.call('PEXPIRE', bitmap, ARGV[at + 1])
   end
-  at = at + 2 + count
+  at = at + 3 + count
 end
-return 'ok'
+return {'ok'}
