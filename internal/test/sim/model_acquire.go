@@ -35,13 +35,13 @@ func (m *model) acquire(clock time.Time, caller string, req lease.Request, first
 		m.fenceNewIncarnation(a.now)
 		if firstRelease || m.version < 2 {
 			a.req.RenewBridges, a.req.BridgesWanted = nil, 0
+			for _, l := range req.RenewBridges {
+				a.answer(lease.Answer{Status: lease.BridgeLost, Worker: l.Worker})
+			}
 		}
 		a.renewLeases(firstRelease)
 		a.claimWorkers(a.allowedExtras())
 		a.keepBridges()
-		for _, l := range req.RenewBridges[len(a.req.RenewBridges):] {
-			a.answer(lease.Answer{Status: lease.BridgeLost, Worker: l.Worker})
-		}
 		if req.BridgesWanted > a.req.BridgesWanted {
 			a.answer(lease.Answer{Status: lease.NoBridge})
 		}

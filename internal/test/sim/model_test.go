@@ -1,62 +1,60 @@
 package sim
 
 import (
-	"context"
+	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
-	"github.com/pgsnow/pgsnow/internal/leasedb"
 	"github.com/pgsnow/pgsnow/internal/pg"
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
-	"github.com/pgsnow/pgsnow/snowflake"
 )
 
-// twin is the model beside the real SQL, whose only change is a clock that the test sets.
-type twin struct {
-	model
-	t      *testing.T
-	rand   *rand.Rand
-	pool   *pgxpool.Pool
-	store  *leasedb.Store
-	down   string
-	clock  time.Time
-	leases []lease.Lease // every claim so far, live or not
-	backup tables
-	seen   map[string]int
-}
-
+// Random calls go to the model and to the real SQL, which must answer alike and leave the same tables.
+// PGSNOW_SIM_ROUNDS repeats it with other seeds.
 func TestModelMatchesSQL(t *testing.T) {
-	steps := 600
-	if raceDetector() {
-		steps = 400
-	}
+	const steps = 500
+	// The horizons are the shortest allowed, and the shortest with quick workers.
+	small := migrations.Config{Horizon: 100 * time.Millisecond, WorkerRange: db.WorkerRange{First: 1, Last: 7}}
+	quick := migrations.Config{Horizon: 2 * time.Second, WorkerRange: db.WorkerRange{First: 1, Last: 17}}
+	runs := []struct {
+		cfg       migrations.Config
+		upgradeAt int // the step; 0 installs schema 2
+	}{{small, steps * 3 / 4}, {quick, steps / 10}, {quick, 0}, {quick, 0}}
+	rounds, _ := envNumber(t, "PGSNOW_SIM_ROUNDS")
 	seen := map[string]int{}
-	for seed := range uint64(3) {
+	for seed := range max(rounds, 1) * uint64(len(runs)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := newTwin(t, seed, seen)
+			run, version := runs[int(seed)%len(runs)], 1
+			if run.upgradeAt == 0 {
+				version = 2
+			}
+			w := newTwin(t, seed, version, run.cfg, seen)
 			for step := range steps {
 				w.tick()
-				did := w.act()
-				if got := w.read(); !equal(got, w.tables) {
-					t.Fatalf("step %d, %s at %d:\n  SQL %+v\nmodel %+v", step, did, w.clock.UnixMilli(), got, w.tables)
+				did := "upgrade"
+				if w.version == 1 && step == run.upgradeAt {
+					w.upgradeBoth()
+				} else {
+					did = w.act()
 				}
+				w.compare(fmt.Sprintf("step %d, %s", step, did))
 				seen[did]++
 			}
 		})
 	}
 	for _, what := range []string{
 		"ok", "wait", "lost", "full", "crowded", "clock", "replaced", "extra", "tie", "release",
+		"moved", "moved, first release", "bridge", "bridge_wait", "bridge_lost", "no_bridge", "bridge taken", "second bridge",
 		"restore", "fence", "reset_fence", "marks reset", "set_worker_range", "down: true", "down: false",
+		"upgrade", "retire", "refused as retired", "take_over", "take_over alone", "replicate",
 	} {
 		if seen[what] == 0 {
 			t.Errorf("no step met %q", what)
@@ -65,190 +63,246 @@ func TestModelMatchesSQL(t *testing.T) {
 	t.Log(seen)
 }
 
-func newTwin(t *testing.T, seed uint64, seen map[string]int) *twin {
-	w := &twin{t: t, rand: rand.New(rand.NewPCG(seed, 2)), pool: pgtest.Pool(t), clock: origin(), seen: seen}
-	// The horizon is the shortest allowed, so that the clock often lands exactly on a boundary.
-	w.horizon, w.skew = 100, 1+w.rand.Int64N(10)
-	workers := db.WorkerRange{First: 1, Last: 5 + w.rand.IntN(4)}
-	up, down, err := migrations.Script(migrations.Config{
-		Layout: snowflake.DefaultLayout(), WorkerRange: workers,
-		Horizon: time.Duration(w.horizon) * time.Millisecond, Skew: time.Duration(w.skew) * time.Millisecond,
-	})
-	w.must(err)
-	pgtest.Exec(t, w.pool, `
-		CREATE TABLE public.clock AS SELECT timestamptz 'epoch' AS now;
-		CREATE FUNCTION public.clock() RETURNS timestamptz LANGUAGE sql VOLATILE RETURN (SELECT now FROM public.clock)`)
-	w.setClock()
-	pgtest.Exec(t, w.pool, strings.ReplaceAll(up, "clock_timestamp()", "public.clock()"))
-	w.down = down
-
-	// A claim breaks ties with random(), in the order of its scan. The seed decides those too.
-	pgtest.Exec(t, w.pool, "ALTER TABLE pgsnow.worker SET (autovacuum_enabled = false)")
-	cfg := w.pool.Config()
-	cfg.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, "SELECT setseed($1)", 1/float64(seed+1))
-		return err
-	}
-	w.store = leasedb.New(cfg, db.DefaultSchema, "twin", time.Minute)
-	t.Cleanup(w.store.Close)
-	space, err := w.store.Space(t.Context())
-	w.must(err)
-	w.install(w.clock.UnixMilli(), space.Identity, workers, 1)
-	w.counter = space.Layout.EpochMillis
-	w.save()
-	return w
-}
-
-func (w *twin) must(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
-}
-
-func (w *twin) setClock() { pgtest.Exec(w.t, w.pool, "UPDATE public.clock SET now = $1", w.clock) }
-
-// tick moves the clock: mostly a little, sometimes back, and often to where a comparison flips.
-func (w *twin) tick() {
-	ms := w.clock.UnixMilli()
-	switch n := w.rand.IntN(20); {
-	case n < 5:
-		return
-	case n < 14:
-		ms += w.rand.Int64N(20)
-	case n < 15:
-		ms += w.rand.Int64N(4*w.horizon) - 3*w.horizon/2
-	default:
-		edge := w.rows[w.rand.IntN(len(w.rows))].mark
-		if n > 17 {
-			edge = w.fence
-		}
-		if edge -= w.horizon * w.rand.Int64N(2); edge > ms-w.horizon/2 {
-			ms = edge + w.rand.Int64N(3) - 1
-		}
-	}
-	w.clock = time.UnixMicro(ms*1000 + w.rand.Int64N(1000))
-	w.setClock()
-}
-
 // act does one random thing to both, and names it.
 func (w *twin) act() string {
 	ctx, now := w.t.Context(), w.clock.UnixMilli()
-	switch n := w.rand.IntN(100); {
-	case n < 62:
+	switch n := w.rand.IntN(200); {
+	case w.cutover.retired && n%3 == 0, w.version > 1 && n == 0:
+		return w.takeOverBoth()
+	case n < 140:
 		w.acquireBoth()
 		return "acquire"
-	case n < 85:
-		leases := w.someLeases()
+	case n < 175:
+		leases := w.recent(w.leases, w.recent(w.bridges, nil))
 		for i := range leases {
 			leases[i].LastUsed = min(w.rand.Int64N(4), 1) * (now + w.rand.Int64N(3*w.horizon) - w.horizon)
 		}
-		w.must(w.store.Release(ctx, leases))
-		w.release(leases)
+		w.sameError(w.store.Release(ctx, leases), w.release(leases))
 		return "release"
-	case n < 88:
+	case n < 179:
 		w.save()
 		return "backup"
-	case n < 90:
+	case n < 182 && !w.cutover.retired:
 		w.restore()
 		return "restore"
-	case n < 92:
-		fence, err := db.Fence(ctx, w.pool, "")
-		w.must(err)
+	case n < 184:
+		fence := must.Get(db.Fence(ctx, w.pool, ""))
 		if w.raiseFence(now); fence.UnixMilli() != w.fence {
 			w.t.Fatalf("fence() = %d; the model has %d", fence.UnixMilli(), w.fence)
 		}
 		return "fence"
-	case n < 95:
-		lowered, err := db.ResetFence(ctx, w.pool, "")
-		w.must(err)
+	case n < 188:
+		lowered := must.Get(db.ResetFence(ctx, w.pool, ""))
 		if want := w.resetFence(now); lowered != want {
 			w.t.Fatalf("reset_fence() = %d; the model has %d", lowered, want)
 		}
 		w.seen["marks reset"] += lowered
 		return "reset_fence"
-	case n < 98:
-		first := w.rand.IntN(3)
-		workers := db.WorkerRange{First: first, Last: first + 1 + w.rand.IntN(8)}
-		w.must(db.SetWorkerRange(ctx, w.pool, "", workers))
-		w.setWorkerRange(now, workers)
+	case n < 191:
+		workers := w.someRange()
+		w.sameError(db.SetWorkerRange(ctx, w.pool, "", workers), w.setWorkerRange(now, workers))
 		return "set_worker_range"
+	case n < 194 && w.version > 1:
+		w.retireBoth()
+		return "retire"
+	case n < 197 && w.version > 1 && w.backup.workers == w.workers:
+		w.replicateBoth()
+		return "replicate"
 	}
 	return fmt.Sprint("down: ", w.tryDown())
 }
 
-// someLeases returns recent claims on different workers.
-func (w *twin) someLeases() (leases []lease.Lease) {
-	for range min(len(w.leases), w.rand.IntN(4)) {
-		l := w.leases[len(w.leases)-1-w.rand.IntN(min(len(w.leases), 6))]
-		if !slices.ContainsFunc(leases, func(other lease.Lease) bool { return other.Worker == l.Worker }) {
-			leases = append(leases, l)
+// sameError checks that both succeeded, or both refused as retired, and reports the former.
+func (w *twin) sameError(got, want error) bool {
+	w.t.Helper()
+	if (got != nil || want != nil) && (!errors.Is(got, db.ErrRetired) || !errors.Is(want, db.ErrRetired)) {
+		w.t.Fatalf("at %d on %+v\n  SQL %v\nmodel %v", w.clock.UnixMilli(), w.tables, got, want)
+	}
+	if got != nil {
+		w.seen["refused as retired"]++
+	}
+	return got == nil
+}
+
+func (w *twin) someRange() db.WorkerRange {
+	first := w.rand.IntN(3)
+	return db.WorkerRange{First: first, Last: first + max(1, w.cfg.WorkerRange.Last+1-w.rand.IntN(8))}
+}
+
+// recent adds a few recent claims to picked, each on a worker of its own.
+func (w *twin) recent(claims, picked []lease.Lease) []lease.Lease {
+	for range min(len(claims), w.rand.IntN(4)) {
+		if l := claims[len(claims)-1-w.rand.IntN(min(len(claims), 6))]; !names(picked, l.Worker) {
+			picked = append(picked, l)
 		}
 	}
-	return leases
+	return picked
+}
+
+func (w *twin) someRequest() lease.Request {
+	req := lease.Request{
+		Identity: w.identity, NotAfter: w.clock.UnixMilli() + w.rand.Int64N(40) - 1,
+		Needed: max(0, w.rand.IntN(5)-2), Extras: max(0, w.rand.IntN(6)-2),
+	}
+	if w.rand.IntN(12) == 0 {
+		req.Needed = w.rand.IntN(len(w.rows) + 1)
+	}
+	if w.rand.IntN(40) == 0 {
+		req.Identity = w.uuid()
+	}
+	req.RenewBridges, req.BridgesWanted = w.recent(w.bridges, nil), max(0, w.rand.IntN(6)-2)
+	req.Renew = w.recent(w.leases, slices.Clone(req.RenewBridges))[len(req.RenewBridges):]
+	return req
+}
+
+// acquireAsFirstRelease calls the function acquire, whatever the schema's version.
+func (w *twin) acquireAsFirstRelease(req lease.Request) (lease.Reply, error) {
+	workers, tokens := []int32{}, []string{}
+	for _, l := range req.Renew {
+		workers, tokens = append(workers, int32(l.Worker)), append(tokens, l.Token)
+	}
+	rows, _ := w.pool.Query(w.t.Context(), `
+		SELECT status, coalesce(worker, 0), coalesce(token::text, ''), coalesce(lo, 0), coalesce(hi, 0)
+		  FROM pgsnow.acquire($1::uuid, 1, $2::bigint, 'twin', $3::integer[], $4::uuid[], $5::integer, $6::integer)`,
+		req.Identity, req.NotAfter, workers, tokens, req.Needed, req.Extras)
+	answers, err := pgx.CollectRows(rows, pgx.RowToStructByPos[lease.Answer])
+	if err != nil {
+		return lease.Reply{}, pg.Explain(err, db.DefaultSchema)
+	}
+	return lease.Reply{Now: time.UnixMicro(answers[0].Lo), Answers: answers[1:]}, nil
 }
 
 func (w *twin) acquireBoth() {
-	req := lease.Request{
-		Identity: w.identity, NotAfter: w.clock.UnixMilli() + w.rand.Int64N(20) - 1,
-		Renew: w.someLeases(), Needed: max(0, w.rand.IntN(5)-2), Extras: max(0, w.rand.IntN(6)-2),
+	req, firstRelease := w.someRequest(), w.rand.IntN(3) == 0
+	var got lease.Reply
+	var err error
+	if firstRelease {
+		req.RenewBridges, req.BridgesWanted = nil, 0
+		got, err = w.acquireAsFirstRelease(req)
+	} else {
+		got, err = w.store.Acquire(w.t.Context(), req)
 	}
-	if w.rand.IntN(40) == 0 {
-		req.Identity = "00000000-0000-0000-0000-000000000000"
-	}
-	got, err := w.store.Acquire(w.t.Context(), req)
-	w.must(err)
 
 	// The model takes the server's tokens, and its choice among ties where that is one of them.
-	claims := slices.DeleteFunc(slices.Clone(got.Answers[min(len(req.Renew), len(got.Answers)):]),
-		func(a lease.Answer) bool { return a.Status != lease.OK && a.Status != lease.Wait })
-	if len(claims) > req.Needed {
-		w.seen["extra"]++
-	}
+	claims := w.claimsIn(got, req)
 	w.choose = func(tied []int) (int, string) {
 		if len(claims) == 0 || !slices.Contains(tied, claims[0].Worker) {
 			return tied[0], "none"
 		}
 		a := claims[0]
-		claims = claims[1:]
-		if a.Worker != tied[0] {
+		if claims = claims[1:]; a.Worker != tied[0] {
 			w.seen["tie"]++
-		}
-		if a.Status == lease.OK {
-			if slices.ContainsFunc(w.leases, func(l lease.Lease) bool { return l.Token == a.Token }) {
-				w.t.Fatalf("the token %s is not fresh", a.Token)
-			}
-			w.leases = append(w.leases, lease.Lease{Worker: a.Worker, Token: a.Token})
 		}
 		return a.Worker, a.Token
 	}
 	before := w.clone()
-	if want, _ := w.acquire(w.clock, "twin", req, false); !got.Now.Equal(want.Now) || !slices.Equal(got.Answers, want.Answers) {
+	want, wantErr := w.acquire(w.clock, "twin", req, firstRelease)
+	if w.sameError(err, wantErr) && (!got.Now.Equal(want.Now) || !slices.Equal(got.Answers, want.Answers)) {
 		w.t.Fatalf("acquire %+v at %d\n   on %+v\n  SQL %v\nmodel %v", req, w.clock.UnixMilli(), before, got, want)
 	}
-	for _, a := range got.Answers {
+}
+
+// claimsIn returns the answers of a reply that renew nothing. It keeps the new leases, and counts what it sees.
+func (w *twin) claimsIn(reply lease.Reply, req lease.Request) (claims []lease.Answer) {
+	live := slices.DeleteFunc(slices.Concat(req.Renew, req.RenewBridges), func(l lease.Lease) bool { return w.heldBy(l) == nil })
+	count := map[lease.Status]int{}
+	for _, a := range reply.Answers {
 		w.seen[string(a.Status)]++
+		if i := slices.IndexFunc(live, func(l lease.Lease) bool { return l.Worker == a.Worker }); i >= 0 && answersRenewal(a, req) {
+			if live = slices.Delete(live, i, i+1); a.Status == lease.Lost {
+				w.seen["moved, first release"]++
+			}
+			continue
+		}
+		if isGrant(a) || a.Status == lease.Wait || a.Status == lease.BridgeWait {
+			claims = append(claims, a)
+			count[a.Status]++
+		}
+		if !isGrant(a) {
+			continue
+		}
+		l := lease.Lease{Worker: a.Worker, Token: a.Token}
+		if slices.Contains(w.leases, l) || slices.Contains(w.bridges, l) {
+			w.t.Fatalf("the token %s is not fresh", a.Token)
+		}
+		if a.Status == lease.Bridge {
+			w.bridges = append(w.bridges, l)
+		} else if w.leases = append(w.leases, l); !w.row(a.Worker).free(reply.Now.UnixMilli()) {
+			w.seen["bridge taken"]++
+		}
+	}
+	w.seen["extra"] += max(0, count[lease.OK]-req.Needed)
+	w.seen["second bridge"] += max(0, count[lease.Bridge]-1)
+	return claims
+}
+
+// answersRenewal says whether an answer is of a kind that a renewal of its worker can get.
+func answersRenewal(a lease.Answer, req lease.Request) bool {
+	switch a.Status {
+	case lease.OK, lease.Wait, lease.Lost, lease.Moved:
+		return names(req.Renew, a.Worker)
+	case lease.Bridge, lease.BridgeWait:
+		return names(req.RenewBridges, a.Worker)
+	}
+	return false
+}
+
+func (w *twin) upgradeBoth() {
+	_, down, err := migrations.Script(w.cfg)
+	must.OK(w.t, err)
+	w.migrate(must.Get(migrations.UpgradeScript(w.cfg, 1)), down)
+	w.upgrade(w.clock.UnixMilli())
+	w.save()
+}
+
+func (w *twin) retireBoth() {
+	successor := w.cutover.successor
+	if successor == "" || w.rand.IntN(2) == 0 {
+		successor = w.uuid()
+	}
+	var got handover
+	err := w.pool.QueryRow(w.t.Context(), "SELECT top, quick_top, counter_top, identity::text, first, last FROM pgsnow.retire(1, $1::uuid, 'twin')", successor).
+		Scan(&got.top, &got.quickTop, &got.counterTop, &got.identity, &got.workers.First, &got.workers.Last)
+	want, wantErr := w.retire(w.clock.UnixMilli(), successor)
+	if w.sameError(pg.Explain(err, db.DefaultSchema), wantErr) && got != want {
+		w.t.Fatalf("retire() = %+v; the model has %+v", got, want)
 	}
 }
 
-func (w *twin) save() {
-	pgtest.Exec(w.t, w.pool, `
-		DROP TABLE IF EXISTS public.space, public.worker;
-		CREATE TABLE public.space AS TABLE pgsnow.space;
-		CREATE TABLE public.worker AS TABLE pgsnow.worker`)
-	w.backup = w.clone()
+// takeOverBoth takes over from a made-up database, or from one that is gone.
+func (w *twin) takeOverBoth() string {
+	now := w.clock.UnixMilli()
+	if w.rand.IntN(3) == 0 {
+		pgtest.Exec(w.t, w.pool, "SELECT pgsnow.take_over(1)")
+		must.OK(w.t, w.takeOver(now, "", nil))
+		return "take_over alone"
+	}
+	ticket, top := w.uuid(), now+w.rand.Int64N(2*w.horizon)
+	h := handover{top, top - w.rand.Int64N(2*w.horizon), now + w.rand.Int64N(20) - 10, w.uuid(), w.workers}
+	if w.rand.IntN(3) == 0 {
+		h.workers = w.someRange()
+	}
+	pgtest.Exec(w.t, w.pool, "SELECT pgsnow.await_cutover($1::uuid)", ticket)
+	w.awaitCutover(ticket)
+	w.compare("await_cutover")
+	pgtest.Exec(w.t, w.pool, "SELECT pgsnow.take_over(1, $1::uuid, $2::bigint, $3::bigint, $4::bigint, $5::uuid, $6::integer, $7::integer)",
+		ticket, h.top, h.quickTop, h.counterTop, h.identity, h.workers.First, h.workers.Last)
+	must.OK(w.t, w.takeOver(now, ticket, &h))
+	return "take_over"
 }
 
-// restore loses the commits since the backup, with the worker of next_id(). The new file makes a new incarnation.
-func (w *twin) restore() {
+// replicateBoth writes the backup's rows as a subscription would.
+func (w *twin) replicateBoth() {
 	pgtest.Exec(w.t, w.pool, `
-		TRUNCATE pgsnow.space, pgsnow.worker;
-		INSERT INTO pgsnow.space TABLE public.space;
-		INSERT INTO pgsnow.worker TABLE public.worker;
-		SELECT pgsnow.define_next_id(last_worker, pgsnow.next_id_slot() & 1023) FROM pgsnow.space`)
-	w.backup.counter = w.counter
-	w.tables = w.backup.clone()
-	w.server++
+		SET LOCAL session_replication_role = replica;
+		UPDATE pgsnow.worker AS w
+		   SET (holder, floor, reserved_until, bridging) = (SELECT holder, floor, reserved_until, bridging FROM public.worker WHERE worker = w.worker);
+		UPDATE pgsnow.space
+		   SET (identity, incarnation, fence, quick_fence, dropped_until) = (SELECT identity, incarnation, fence, quick_fence, dropped_until FROM public.space)`)
+	for _, r := range w.backup.rows {
+		w.replicateWorker(r)
+	}
+	w.replicateSpace(w.backup)
 }
 
 // tryDown asks whether the space could be removed, half of the time just when it first can.
@@ -263,42 +317,14 @@ func (w *twin) tryDown() bool {
 		w.setClock()
 	}
 	pgtest.Exec(w.t, w.pool, "SELECT pgsnow.lock_space()")
-	tx, err := w.pool.Begin(ctx)
-	w.must(err)
+	tx := must.Get(w.pool.Begin(ctx))
 	defer tx.Rollback(ctx)
-	if _, err = tx.Exec(ctx, w.down); pg.State(err) != "PS001" {
-		w.must(err)
+	_, err := tx.Exec(ctx, w.down)
+	if pg.State(err) != "PS001" {
+		must.OK(w.t, err)
 	}
 	if want := w.removable(w.clock.UnixMilli()); want != (err == nil) {
 		w.t.Fatalf("Down at %d on %+v: %v; the model says %t", w.clock.UnixMilli(), w.tables, err, want)
 	}
 	return err == nil
-}
-
-// read returns the real tables in the model's terms.
-func (w *twin) read() tables {
-	got := tables{counter: w.counter, spaceRow: spaceRow{incarnation: w.server}}
-	var current bool
-	rows, _ := w.pool.Query(w.t.Context(), `
-		SELECT identity::text, first_worker, last_worker, incarnation = (SELECT pgsnow.incarnation()), fence, dropped_until,
-		       worker, coalesce(holder::text, ''), floor, reserved_until
-		  FROM pgsnow.space, pgsnow.worker ORDER BY worker`)
-	var r row
-	_, err := pgx.ForEachRow(rows, []any{
-		&got.identity, &got.workers.First, &got.workers.Last, &current, &got.fence, &got.droppedUntil,
-		&r.worker, &r.holder, &r.floor, &r.mark,
-	}, func() error {
-		got.rows = append(got.rows, r)
-		return nil
-	})
-	w.must(err)
-	if !current {
-		got.incarnation = min(w.incarnation, w.server-1)
-	}
-	return got
-}
-
-func equal(a, b tables) bool {
-	return a.identity == b.identity && a.workers == b.workers && a.incarnation == b.incarnation &&
-		a.fence == b.fence && a.droppedUntil == b.droppedUntil && slices.Equal(a.rows, b.rows)
 }
