@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -20,6 +19,7 @@ type Interval string
 
 // The intervals. A week starts on Monday.
 const (
+	Hourly  Interval = "hour"
 	Daily   Interval = "day"
 	Weekly  Interval = "week"
 	Monthly Interval = "month"
@@ -36,7 +36,7 @@ type PartitionsConfig struct {
 	Interval Interval
 
 	// Ahead is how many partitions to keep ready after the current one, at most
-	// 1000. The default is 14 days, 4 weeks or 3 months.
+	// 1000. The default is 48 hours, 14 days, 4 weeks or 3 months.
 	Ahead int
 
 	// LockTimeout bounds each wait for a lock. The default is 5 s.
@@ -44,13 +44,15 @@ type PartitionsConfig struct {
 }
 
 // Partitions returns a migration that splits a table into ranges of its key,
-// one for each day, week or month.
+// one for each hour, day, week or month.
 //
 // The table is either an ordinary one with a bigint key, which then becomes the
 // first partition of a new table of its name, or one that was created with
 // PARTITION BY RANGE on such a key and has no partitions yet. The first
-// partition takes every older key. The migration also creates a function,
-// TABLE_add_partitions, that makes later partitions: call it on a schedule.
+// partition takes every older key. The migration also creates two functions to
+// call on a schedule: TABLE_add_partitions makes later partitions, and
+// TABLE_retire_partitions detaches or drops old ones. For a table that has the
+// first function but not the second, the migration only adds that.
 //
 // If something could not be carried over, the error is [ErrUnsupported] and
 // names it.
@@ -82,6 +84,9 @@ func Partitions(ctx context.Context, pool *pgxpool.Pool, table string, cfg Parti
 	if err := p.refusal(p.Table); err != nil {
 		return "", err
 	}
+	if p.Table.Inherits {
+		return render("partitions_retire.sql", p)
+	}
 	return render("partitions.sql", p)
 }
 
@@ -94,9 +99,9 @@ func (cfg PartitionsConfig) resolve() (_ PartitionsConfig, err error) {
 		return cfg, err
 	}
 	cfg.Interval = cmp.Or(cfg.Interval, Monthly)
-	ahead, ok := map[Interval]int{Daily: 14, Weekly: 4, Monthly: 3}[cfg.Interval]
+	ahead, ok := map[Interval]int{Hourly: 48, Daily: 14, Weekly: 4, Monthly: 3}[cfg.Interval]
 	if !ok {
-		return cfg, fmt.Errorf("%w: the interval is %q; give day, week or month", db.ErrInvalidConfig, cfg.Interval)
+		return cfg, fmt.Errorf("%w: the interval is %q; give hour, day, week or month", db.ErrInvalidConfig, cfg.Interval)
 	}
 	if cfg.Ahead = cmp.Or(cfg.Ahead, ahead); cfg.Ahead < 1 || cfg.Ahead > maxAhead {
 		return cfg, fmt.Errorf("%w: %d partitions ahead; give from 1 to %d", db.ErrInvalidConfig, cfg.Ahead, maxAhead)
@@ -117,10 +122,14 @@ type partitioning struct {
 	Key      *catalog.Column
 	Old      catalog.SQL // the first partition, without its schema
 	Prefix   string      // of the other partitions' names
-	Function catalog.SQL
+	Stamp    string      // the rest of those, as a format of to_char
+	Function catalog.SQL // adds partitions
+	Retire   catalog.SQL // retires them
 
 	// For a table that is not yet partitioned.
-	Frame              frame
+	Frame              frame // of Down
+	UpFrame            frame // differs in the names of the clashing foreign keys
+	Clashing           []clash
 	Before             states // the frame's, and the indexes' that only Up restates
 	Rename, RenameBack script
 	Dress              script // makes the new table like the old one
@@ -129,20 +138,30 @@ type partitioning struct {
 // FullOld returns the first partition's name with its schema.
 func (p *partitioning) FullOld() catalog.SQL { return p.Table.Schema + "." + p.Old }
 
-var numberedKey = regexp.MustCompile(`_fkey\d+"?$`)
-
 func oldName(name string) string { return suffixed(name, "_old") }
 
 func (p *partitioning) plan(ctx context.Context) error {
 	t := p.Table
+	function, retire := suffixed(t.RawName, "_add_partitions"), suffixed(t.RawName, "_retire_partitions")
+	p.Function, p.Retire = beside(t, function), beside(t, retire)
+	if t.Inherits {
+		adders, err := p.reader.Taken(ctx, t, []string{function})
+		if err != nil {
+			return err
+		}
+		retirers, err := p.reader.Taken(ctx, t, []string{retire})
+		if len(adders) == 0 || len(retirers) > 0 || t.RangeKey == 0 {
+			p.refuse("%s has partitions, children or a parent already", t.Name)
+		}
+		return err
+	}
 	if p.findKey(); p.Key == nil {
 		return nil
 	}
-	function := suffixed(t.RawName, "_add_partitions")
-	p.Function = beside(t, function)
 	p.Old = ident(oldName(t.RawName))
-	p.Prefix = shorten(t.RawName, maxName-len("_20060102")) + "_"
-	if err := refuseTaken(ctx, p.reader, &p.findings, t, function, oldName(t.RawName)); err != nil {
+	p.Stamp = map[Interval]string{Hourly: "YYYYMMDDHH24", Daily: "YYYYMMDD", Weekly: "YYYYMMDD", Monthly: "YYYYMM"}[p.Interval]
+	p.Prefix = shorten(t.RawName, maxName-len("_2006010215")) + "_"
+	if err := refuseTaken(ctx, p.reader, &p.findings, t, function, retire, oldName(t.RawName)); err != nil {
 		return err
 	}
 	if t.Partitioned {
@@ -164,8 +183,6 @@ func (p *partitioning) findKey() {
 	switch {
 	case !t.IsTable:
 		p.refuse("%s is not a permanent table", t.Description)
-	case t.Inherits:
-		p.refuse("%s has partitions, children or a parent already", t.Name)
 	case t.Partitioned && t.RangeKey == 0:
 		p.refuse("%s is partitioned, but not by the range of one column", t.Name)
 	case t.Partitioned:
@@ -243,14 +260,6 @@ func (p *partitioning) planConversion(ctx context.Context) error {
 			p.checkObject(o)
 		}
 	}
-	// A foreign key to a partitioned table has a copy for each partition, whose
-	// numbered name could take that of a twin which is yet to be restored.
-	for _, key := range d.of(catalog.ForeignKey) {
-		twin := func(o *catalog.Object) bool { return o != key && o.Table == key.Table && o.Target == t.OID }
-		if numberedKey.MatchString(string(key.Name)) && slices.ContainsFunc(d.objects, twin) {
-			p.refuse("%s has a name that PostgreSQL may give to a partition's constraint; rename it", key.Description)
-		}
-	}
 	p.Frame = d.frame(catalog.Index, catalog.Check, catalog.NotNull)
 	// A dependent that the file does not know would stay with the first partition.
 	state, err := p.reader.TableState(ctx, t)
@@ -259,6 +268,10 @@ func (p *partitioning) planConversion(ctx context.Context) error {
 	}
 	p.Frame.States = append(p.Frame.States, state)
 	p.Before = append(d.states(catalog.Check), state)
+	if err := p.renameClashing(ctx, d.of(catalog.ForeignKey)); err != nil {
+		return err
+	}
+	p.UpFrame = d.frame(catalog.Index, catalog.Check, catalog.NotNull)
 
 	settings, err := p.reader.Settings(ctx, t.OID)
 	if err != nil {
@@ -290,7 +303,8 @@ func (p *partitioning) checkObject(o *catalog.Object) {
 	case !o.Valid && (kind == catalog.Index || kind == catalog.Check || kind == catalog.ForeignKey || kind == catalog.NotNull):
 		p.refuse("%s is not valid; validate, rebuild or drop it", o.Description)
 	case o.Unique && !slices.Contains(o.Keys, p.Key.Number):
-		p.refuse("%s is unique without %s, which partitions cannot enforce; add the key to it, or drop it", o.Description, p.Key.Name)
+		p.refuse("%s is unique without %s, which partitions cannot enforce. Adding the key to it ends that uniqueness, just as dropping it does: "+
+			"if those columns must stay unique, move them to a table of their own first", o.Description, p.Key.Name)
 	case kind == catalog.Trigger:
 		p.note("In a row trigger, TG_TABLE_NAME will be the name of a partition.")
 	}

@@ -193,7 +193,7 @@ func TestPartitionsRefuseByName(t *testing.T) {
 		{"CREATE TABLE t (id bigint) PARTITION BY RANGE (id); CREATE TABLE p PARTITION OF t DEFAULT", "has partitions"},
 		{table + "ALTER TABLE t SET UNLOGGED", "unlogged"},
 		{table + "ALTER TABLE t REPLICA IDENTITY FULL", "replica identity"},
-		{table + "ALTER TABLE t ADD UNIQUE (n)", "t_n_key is unique without id"},
+		{table + "ALTER TABLE t ADD UNIQUE (n)", "t_n_key is unique without id, which partitions cannot enforce. Adding the key to it ends that uniqueness"},
 		{table + "ALTER TABLE t ADD EXCLUDE (n WITH =)", "t_n_excl is of a kind"},
 		{table + "ALTER TABLE t ADD CHECK (n > 0) NOT VALID", "t_n_check on table public.t is not valid"},
 		{table + "ALTER TABLE t ADD i integer GENERATED ALWAYS AS IDENTITY", "public.t.i is an identity"},
@@ -201,7 +201,6 @@ func TestPartitionsRefuseByName(t *testing.T) {
 		{table + "CREATE FUNCTION f(t) RETURNS integer RETURN 1", "function public.f(public.t)"},
 		{table + "CREATE RULE r AS ON DELETE TO t DO INSTEAD NOTHING", "rule r on table public.t"},
 		{table + "CREATE PUBLICATION feed FOR TABLE t", "publication feed"},
-		{table + "CREATE TABLE r (t bigint REFERENCES t REFERENCES t)", "r_t_fkey1 on table public.r has a name"},
 		{table + "CREATE TABLE t_old ()", "table public.t_old has a name"},
 		{table + "INSERT INTO t VALUES (9000000000000000000)", "lies in the future"},
 	} {

@@ -1,4 +1,4 @@
-{{comment (printf "Splits %s into one partition a %s (UTC), by ranges of %s. Older keys go to %s." .Table.Name .Interval .Key.Name .FullOld)}}
+{{comment (printf "Splits %s into one partition for each %s (UTC), by ranges of %s. Older keys go to %s." .Table.Name .Interval .Key.Name .FullOld)}}
 -- Written by pgsnow from the catalog: write it again if the schema changes before it is applied.
 {{- if not .Table.Partitioned}}
 --
@@ -6,29 +6,38 @@
 -- its foreign keys, and is locked until that is done.
 {{- end}}
 --
--- An insert fails if its partition is missing. Have the table's owner run this every day:
+-- An insert fails if its partition is missing. Have the table's owner run this every {{if eq .Interval "hour"}}hour{{else}}day{{end}}:
 {{command (printf "SELECT %s();" .Function)}}
+-- This detaches the partitions that hold only older rows, and with drop_tables => true drops them:
+{{command (printf "SELECT %s(older_than => '1 year');" .Retire)}}
 {{- template "notes" .}}
 
 -- +goose Up
 {{template "timeouts" .}}
-{{- if .Table.Partitioned}}
+{{- if not .Table.Partitioned}}
 
+{{template "unchanged statement" .Before}}{{template "open" .UpFrame}}
+{{- end}}
+
+-- In a block, so that sqlc goes on seeing the one table.
+-- +goose StatementBegin
+DO $sql$
+BEGIN
+{{- if .Table.Partitioned}}
 CREATE TABLE {{.FullOld}} (LIKE {{.Table.Name}} {{template "like"}});
 ALTER TABLE {{.FullOld}} OWNER TO {{.Table.Owner}};
 {{- if .Table.RowSecurity}}
 ALTER TABLE {{.FullOld}} ENABLE ROW LEVEL SECURITY;
 {{- end}}
 {{- else}}
-
-{{template "unchanged statement" .Before}}{{template "open" .Frame}}
-
 {{.Rename}}
 
 CREATE TABLE {{.Table.Name}} (LIKE {{.FullOld}} {{template "like"}} INCLUDING COMMENTS)
     PARTITION BY RANGE ({{.Key.Name}});
 {{.Dress}}
 {{- end}}
+END $sql$;
+-- +goose StatementEnd
 
 -- The first partition ends where this {{.Interval}} starts or, if it holds newer keys, after their {{.Interval}}.
 -- +goose StatementBegin
@@ -51,7 +60,7 @@ BEGIN
 {{- end}}
 END $$;
 -- +goose StatementEnd
-{{- template "close" .Frame}}
+{{- template "close" .UpFrame}}
 
 -- +goose StatementBegin
 CREATE FUNCTION {{.Function}}(ahead integer DEFAULT {{.Ahead}}) RETURNS SETOF regclass
@@ -86,7 +95,7 @@ BEGIN
     WHILE starts <= date_trunc('{{.Interval}}', now()) + ahead * interval '1 {{.Interval}}' AND starts < {{time .Layout.End}} LOOP
         ends := date_trunc('{{.Interval}}', starts) + interval '1 {{.Interval}}';
         child := format('%s.%I', parent.relnamespace::regnamespace,
-            {{text .Prefix}} || to_char(starts, '{{if eq .Interval "month"}}YYYYMM{{else}}YYYYMMDD{{end}}'));
+            {{text .Prefix}} || to_char(starts, '{{.Stamp}}'));
         -- Attaching blocks no query on the parent, unlike CREATE TABLE ... PARTITION OF.
         EXECUTE format('CREATE TABLE %s (LIKE %s {{template "like"}})', child, parent.oid::regclass);
         EXECUTE format('ALTER TABLE %s OWNER TO %s', child, parent.relowner::regrole);
@@ -104,13 +113,15 @@ END $$;
 ALTER FUNCTION {{.Function}} OWNER TO {{.Table.Owner}};
 COMMENT ON FUNCTION {{.Function}} IS 'Makes the partitions that are missing, up to so many {{.Interval}}s after this one, and returns them.';
 
+{{template "retire function" .}}
+
 SELECT {{.Function}}();
 ANALYZE {{.Table.Name}};
 
 -- +goose Down
 {{template "timeouts" .}}
 
-DROP FUNCTION {{.Function}};
+DROP FUNCTION {{.Function}}, {{.Retire}};
 {{- if .Table.Partitioned}}
 
 LOCK TABLE {{.Table.Name}} IN ACCESS EXCLUSIVE MODE;
@@ -133,6 +144,23 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 {{- else}}
+
+-- +goose StatementBegin
+DO $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = to_regclass({{literal .FullOld}})) THEN
+        RAISE '% has been retired, and Down would make it the table again', {{literal .FullOld}}
+            USING HINT = 'If it was only detached, attach it again.';
+    END IF;
+{{- range .Clashing}}
+    EXECUTE coalesce(( -- a partition's constraint may have taken the name
+        SELECT format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', conrelid::regclass, conname, 'copy_' || oid)
+        FROM pg_constraint WHERE conrelid = {{literal .Table}}::regclass AND conname = {{text .RawOld}} AND conparentid <> 0
+    ), '');
+    ALTER TABLE {{.Table}} RENAME CONSTRAINT {{.New}} TO {{.Old}};
+{{- end}}
+END $$;
+-- +goose StatementEnd
 
 {{template "unchanged statement" .Frame.States}}{{template "open" .Frame}}
 
