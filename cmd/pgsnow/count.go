@@ -16,13 +16,16 @@ import (
 
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/eventfile"
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/replay"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/timetext"
+	"github.com/pgsnow/pgsnow/snowflake"
 )
 
 // countFlags are the count command's flags as they were typed.
 type countFlags struct {
 	window, every, at string
 	timeFormat, zone  string
+	layout            string
 	file              eventfile.Options
 	sketch, json      bool
 }
@@ -37,10 +40,29 @@ It needs no database.
 
 It streams CSV, TSV or JSON lines, in any order, from FILE or standard input. It
 finds the separator, the header and the spelling of times by itself, and stops
-with a message where it would have to guess. An ID is any text or number.`,
+with a message where it would have to guess. An ID is any text or number.
+
+Without --id and --time it takes the column named id, and the one named time,
+timestamp, ts or datetime. Failing that, it takes the only one with a name like
+user_id, and one with a name like created_at if no other column holds times.
+Letter case, spaces and underscores in names make no difference.
+
+These may be right, so they are counted, with a remark on standard error:
+  - an ID such as None, nan or undefined
+  - IDs that differ only in letter case, if one is among the first 50,000
+  - a first ID with only zeros after its 15th digit, as a spreadsheet leaves it
+  - two unnamed columns that both look like times (the likelier, or the second)
+  - an unnamed column of Unix nanoseconds, which may be Snowflake keys
+  - dates beside a time of day that is not in the next column
+  - times that are all in 1970 or earlier, or all over a year ahead
+  - a last line with no line ending, and a time shorter than all the others
+  - a quoted cell over lines that look like events (it is one cell)
+  - an event that starts with "# " (it is a comment if its first column is the
+    ID, or if spaces separate the columns)`,
 		Example: `  pgsnow count --window 24h events.csv
   pgsnow count --window 7d --at 2026-03-01 --id user_id --time seen_at events.jsonl
   pgsnow count --window 30d --every 1d events.tsv.gz
+  pgsnow count --window 1d --id customer_id --time order_id --layout default orders.csv
   cat *.log | pgsnow count --window 1h --id 1 --time 4 --sketch`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -73,6 +95,8 @@ with a message where it would have to guess. An ID is any text or number.`,
 	flags.StringVar(&f.every, "every", "", "print a series that ends at --at, with this `duration` between counts")
 	flags.StringVar(&f.file.ID, "id", "", "the ID's `column`: a name, or a number from 1 (default by its name)")
 	flags.StringVar(&f.file.Time, "time", "", "the time's `column`: a name, or a number from 1 (default by its name)")
+	flags.StringVar(&f.file.TimeOfDay, "time-of-day", "", "the `column` of the time of day or the hour, where --time is a date (default the next, if it fits)")
+	flags.StringVar(&f.layout, "layout", "", "take the time from the Snowflake keys in --time, of this `layout`: default, another name, or settings")
 	flags.BoolVar(&f.sketch, "sketch", false, "estimate, to about 1%, in place of holding every ID")
 	flags.BoolVar(&f.json, "json", false, "print a JSON object for each count")
 	flags.StringVar(&f.file.Separator, "separator", "", "the `text` between columns, or tab (default found from the file)")
@@ -83,6 +107,7 @@ with a message where it would have to guess. An ID is any text or number.`,
 	completeFlagWith(cmd, "window", []string{"1h", "24h", "7d", "30d"})
 	completeFlagWith(cmd, "every", []string{"1m", "1h", "1d"})
 	completeFlagWith(cmd, "at", []string{"now"})
+	completeFlagWith(cmd, "layout", snowflake.LayoutNames())
 	completeFlagWith(cmd, "time-format", timetext.Formats())
 	return cmd
 }
@@ -100,14 +125,22 @@ func (f *countFlags) parse() (query replay.Query, options eventfile.Options, err
 			return query, options, fmt.Errorf("--every: %w", err)
 		}
 	}
-	for _, column := range []string{options.ID, options.Time} {
-		if n, err := strconv.Atoi(column); err == nil && n < 1 {
-			return query, options, fmt.Errorf("there is no column %d: they are numbered from 1", n)
+	if err := checkColumns(options.ID, options.Time, options.TimeOfDay); err != nil {
+		return query, options, err
+	}
+	if f.layout != "" {
+		layout, err := snowflake.ParseLayout(f.layout)
+		if err != nil {
+			return query, options, fmt.Errorf("--layout: %w", err)
 		}
+		options.Layout = &layout
 	}
 	switch {
-	case options.ID != "" && options.ID == options.Time:
-		return query, options, errors.New("--id and --time are the same column; the time inside an ID is its birth, not its activity")
+	case options.Layout != nil && (options.Time == "" || options.TimeOfDay != ""):
+		return query, options, errors.New("--layout needs --time, for the column of the keys, and takes no --time-of-day")
+	case options.Layout == nil && options.ID != "" && options.ID == options.Time:
+		return query, options, errors.New("--id and --time are the same column; the time inside an ID is its birth, not its activity: " +
+			"to count births, give --layout")
 	case options.Separator == "tab" || options.Separator == `\t`:
 		options.Separator = "\t"
 	case strings.ContainsAny(options.Separator, "\"\r\n"):
@@ -130,6 +163,16 @@ func (f *countFlags) parse() (query replay.Query, options eventfile.Options, err
 		}
 	}
 	return query, options, nil
+}
+
+// checkColumns refuses a column's number below 1.
+func checkColumns(columns ...string) error {
+	for _, column := range columns {
+		if n, err := strconv.Atoi(column); err == nil && n < 1 {
+			return fmt.Errorf("there is no column %d: they are numbered from 1", n)
+		}
+	}
+	return nil
 }
 
 // parseSpan is time.ParseDuration with weeks and days in front, of 168 and 24 hours.
@@ -171,7 +214,7 @@ func countEvents(ctx context.Context, input io.Reader, query replay.Query, optio
 	if err != nil {
 		return err
 	}
-	options.Note = report.note
+	options.Note, options.Series = report.note, query.Every > 0
 	var earliest, latest eventfile.Event
 	summary, err := eventfile.Read(ctx, report.watch(input), options, func(e eventfile.Event) error {
 		if earliest.Line == 0 || e.Time.Before(earliest.Time) {
@@ -191,6 +234,17 @@ func countEvents(ctx context.Context, input io.Reader, query replay.Query, optio
 	if now := time.Now(); query.At.IsZero() && latest.Time.After(now.AddDate(1, 0, 0)) && earliest.Time.Before(now) {
 		return fmt.Errorf("line %d: %s is far in the future; mend it, or end the window with --at", latest.Line, report.time(latest.Time))
 	}
+	if summary.DatesOnly {
+		doubt := fmt.Sprintf("the times in %s have no time of day", summary.Time)
+		switch short := query.Window < 24*time.Hour; {
+		case short && summary.TimeOfDay == "":
+			return fmt.Errorf("%s; give a --window of whole days, or other columns with --time or --time-of-day", doubt)
+		case short:
+			return fmt.Errorf("%s; if %s holds it, give that column as --time-of-day", doubt, summary.TimeOfDay)
+		case summary.TimeOfDay != "":
+			report.note(fmt.Sprintf("%s; if %s holds it, give that column as --time-of-day", doubt, summary.TimeOfDay))
+		}
+	}
 	results, err := counter.Finish(ctx)
 	if err != nil {
 		return err
@@ -205,7 +259,7 @@ func countAdvice(err error) string {
 		return "; name it with --zone, as in --zone America/New_York"
 	case errors.Is(err, timetext.ErrAmbiguous):
 		return "; choose with --time-format"
-	case errors.Is(err, eventfile.ErrRow) && !errors.Is(err, eventfile.ErrColumn):
+	case errors.Is(err, table.ErrRow) && !errors.Is(err, table.ErrColumn):
 		return "; mend the row, or pass over such rows with --skip-bad"
 	case errors.Is(err, replay.ErrTooManySteps):
 		return "; give a longer --every"

@@ -95,7 +95,7 @@ func (r *countReport) endProgress() {
 
 func (r *countReport) note(text string) {
 	r.endProgress()
-	fmt.Fprintln(r.stderr, "pgsnow:", text)
+	fmt.Fprintln(r.stderr, "pgsnow:", inert(text))
 }
 
 func (r *countReport) time(t time.Time) string { return t.In(r.zone).Format(time.RFC3339Nano) }

@@ -53,6 +53,9 @@ func TestCountReadsAFile(t *testing.T) {
 
 func TestCountSaysWhatIsWrong(t *testing.T) {
 	const slashed = "id,time\n1,01/02/2024\n2,02/02/2024\n"
+	const dates = "id,day\n1,2024-05-06\n2,2024-05-06\n"
+	const clockApart = "id,date,till,time\n1,2024-05-06,a,07:15\n2,2024-05-06,b,19:40\n"
+	const keyed = "id,buyer\n636507967185264641,1\n857387164097314817,2\n857387164097314818,2\n"
 	for _, c := range []struct {
 		args, stdin string
 		code        int
@@ -83,6 +86,28 @@ func TestCountSaysWhatIsWrong(t *testing.T) {
 		{"--window 1d --at now", visitsCSV, 0, "0\n", "they run from 2024-03-01T09:00:00Z"},
 		{"--window 1d", "user_id,time,created_at\n1,120,2024-01-01\n2,340,2024-03-01\n", 0, "2\n", `the times in "time" run from 1970`},
 		{"--window 1d", "id,time\n1,9024030110\n", 0, "1\n", "check --time and --time-format"},
+		{"--window 1h", dates, 1, "", `the times in "day" have no time of day; give a --window of whole days`},
+		{"--window 1d", dates, 0, "2\n", ""},
+		{"--window 1h", "id,time\n1,2024-05-06T00:00:00Z\n", 0, "1\n", ""},
+		{"--window 1h --time date", clockApart, 1, "", `if "time" holds it, give that column as --time-of-day`},
+		{"--window 1h --time date", strings.ReplaceAll(clockApart, "-06", "-06 00:00:00"), 1, "", "no time of day"},
+		{"--window 1d --time date", clockApart, 0, "2\n", "no time of day"},
+		{"--window 1h --time-of-day time", clockApart, 0, "1\n", ""},
+		{"--window 1h", "user,date,hour\n1,2024-05-06,7\n2,2024-05-06,19\n", 1, "", `if "hour" holds it`},
+		{"--window 1h --time date", `{"id":1,"date":"2024-05-06","time":"07:15"}`, 1, "", `if "time" holds it`},
+		{"--window 1d --id buyer --time id", keyed, 1, "", "--layout default"},
+		{"--window 1d --id buyer --time id --layout default", keyed, 0, "1\n", ""},
+		{"--window 1d --id id --time id --layout default", keyed, 0, "2\n", ""},
+		{"--window 1d --id 1 --time 1 --layout default", "857387164097314817\n857387164097314818\n", 0, "2\n", ""},
+		{"--window 1d --id buyer --time id --layout javascript", keyed, 1, "", "more than the 53 bits"},
+		{"--window 1d --time ts --layout default", "id,ts\n1,1709280000\n", 0, "1\n", "is it a Snowflake key?"},
+		{"--window 1d --layout default", keyed, 2, "", "--layout needs --time"},
+		{"--window 1d --time id --layout twiter", keyed, 2, "", "twitter"},
+		{"--window 1d --every 1d", "id,ts\n1,0\n2,1709280000\n", 1, "", "line 2: the time"},
+		{"--window 1d", "id,ts\n1,0\n2,1709280000\n", 0, "1\n", "line 2: the time"},
+		{"--window 99d --every 9999d", "id,ts\n1,0\n2,700000000\n3,1709280000\n", 0, "1996-10-15T08:00:00Z\t0\n2024-03-01T08:00:00Z\t1\n", ""},
+		{"--window 1d", visitsCSV + "eve,2024-03-1", 0, "2\n", "line 7: \"2024-03-1\" is shorter"},
+		{"--window 1d --skip-bad", "{\"id\":[\"\u009b2J\u202e\"],\"ts\":1}\n" + `{"id":1,"ts":1709280000}`, 0, "1\n", `["\u009b2J\u202e"]`},
 		{"--window 1d", "", 0, "0\n", "no events"},
 	} {
 		got := cli(t, c.stdin, strings.Fields("count "+c.args)...)

@@ -2,10 +2,13 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,17 +19,29 @@ import (
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
+// decodeFlags are the decode command's flags as they were typed.
+type decodeFlags struct {
+	layout, encoding, column, at string
+	keys                         keyFlags
+	json                         bool
+}
+
 func newDecodeCommand() *cobra.Command {
-	var layout, encoding, at string
-	var asJSON bool
+	var f decodeFlags
 	cmd := &cobra.Command{
-		Use:   "decode [ID...]",
+		Use:   "decode [ID or KEY...]",
 		Short: "Show the time, worker and sequence in IDs",
 		Long: `Decode shows the fields and bits of each ID given. It needs no database.
 
 Without IDs it reads a list from standard input and prints a table. The list may
-have commas, quotes, brackets, blank lines or a header. A bad entry is reported,
-the rest are decoded, and the exit status is 1.
+have commas, quotes, brackets, blank lines or a header. Of a table or of JSON
+objects it reads --column, or else the one named id, or else the first whose name
+ends in id or key. A bad entry is reported, the rest are decoded, and the exit
+status is 1.
+
+It reads prefixed and masked keys too, alone or inside a link, and writes them with
+--prefixed or --masked. Masked keys need their secrets, from ` + secretVariable + `
+or --secret-file, with commas or line breaks between them. The first one writes.
 
 With --at it gives the smallest and largest ID of a time instead.
 
@@ -36,39 +51,30 @@ or your own, as in epoch=2024-01-01,time=41,worker=10,sequence=12.`,
   pgsnow decode --layout discord --json 175928847299117063
   pgsnow decode --layout twitter --encoding base58 4zzv4rZaYpj
   psql -c 'SELECT id FROM orders LIMIT 10' | pgsnow decode
+  pgsnow decode --column user.id < events.jsonl
+  pgsnow decode https://example.com/users/usr_6n6x88tv1n1jeh3hv5m1rwhf7r
+  pgsnow decode --masked usr 1541815603606036480
   pgsnow decode --at 2026-03-01T00:00:00Z`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			out := bufio.NewWriter(cmd.OutOrStdout())
-			d := decoder{out: out, stderr: cmd.ErrOrStderr(), json: asJSON}
-			var err error
-			if d.layout, err = snowflake.ParseLayout(layout); err != nil {
-				return usageError{fmt.Errorf("--layout: %w", err)}
+			d := decoder{out: bufio.NewWriter(cmd.OutOrStdout()), stderr: cmd.ErrOrStderr(), json: f.json}
+			err := d.run(cmd, f, args)
+			if err = cmp.Or(d.out.Flush(), err); err != nil {
+				return secretlessError{err}
 			}
-			if d.encoding, err = snowflake.ParseEncoding(encoding); err != nil {
-				return usageError{fmt.Errorf("--encoding: %w", err)}
-			}
-			switch bounds := cmd.Flags().Changed("at"); {
-			case bounds && len(args) > 0:
-				return usageError{errors.New("give IDs or --at, not both; put a time with a space in quotes")}
-			case bounds:
-				err = d.decodeTime(at)
-			case len(args) == 0 || len(args) == 1 && args[0] == "-":
-				err = d.decodeList(cmd)
-			default:
-				err = d.decodeArguments(args)
-			}
-			if flushErr := out.Flush(); flushErr != nil {
-				return flushErr
-			}
-			return err
+			return nil
 		},
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return secretlessError{err} })
 	flags := cmd.Flags()
-	flags.StringVar(&layout, "layout", "default", "the IDs' `layout`: a name, or settings")
-	flags.StringVar(&encoding, "encoding", "decimal", "the IDs' `encoding`: "+strings.Join(snowflake.EncodingNames(), ", "))
-	flags.StringVar(&at, "at", "", "give the ID bounds of this `time`: now, a date and time (UTC unless it says) or a Unix time")
-	flags.BoolVar(&asJSON, "json", false, "print a JSON object on each line")
+	flags.StringVar(&f.layout, "layout", "default", "the IDs' `layout`: a name, or settings")
+	flags.StringVar(&f.encoding, "encoding", "decimal", "the IDs' `encoding`: "+strings.Join(snowflake.EncodingNames(), ", "))
+	flags.StringVar(&f.column, "column", "", "the IDs' `column` in standard input: a name, a number from 1, or a JSON key such as user.id")
+	flags.StringVar(&f.keys.prefixed, "prefixed", "", "also write each ID as a key with this `prefix`")
+	flags.StringVar(&f.keys.masked, "masked", "", "also write each ID as a masked key with this `prefix`")
+	flags.StringVar(&f.keys.secretFile, "secret-file", "", "the `file` of the secrets of masked keys (default the variable "+secretVariable+")")
+	flags.StringVar(&f.at, "at", "", "give the ID bounds of this `time`: now, a date and time (UTC unless it says) or a Unix time")
+	flags.BoolVar(&f.json, "json", false, "print a JSON object on each line")
 	completeFlagWith(cmd, "layout", snowflake.LayoutNames())
 	completeFlagWith(cmd, "encoding", snowflake.EncodingNames())
 	completeFlagWith(cmd, "at", []string{"now"})
@@ -86,6 +92,7 @@ func completeFlagWith(cmd *cobra.Command, flag string, values []string) {
 type decoder struct {
 	layout   snowflake.Layout
 	encoding snowflake.Encoding
+	form     *snowflake.Form // in which to write keys, or nil
 	json     bool
 	out      *bufio.Writer
 	stderr   io.Writer
@@ -94,33 +101,71 @@ type decoder struct {
 	notedFuture bool
 }
 
-func (d *decoder) decodeArguments(args []string) error {
+func (d *decoder) run(cmd *cobra.Command, f decodeFlags, args []string) (err error) {
+	if d.layout, err = snowflake.ParseLayout(f.layout); err != nil {
+		return usageError{fmt.Errorf("--layout: %w", err)}
+	}
+	if d.encoding, err = snowflake.ParseEncoding(f.encoding); err != nil {
+		return usageError{fmt.Errorf("--encoding: %w", err)}
+	}
+	if err := checkColumns(f.column); err != nil {
+		return usageError{err}
+	}
+	bounds, fromInput := cmd.Flags().Changed("at"), len(args) == 0 || len(args) == 1 && args[0] == "-"
+	switch {
+	case bounds && len(args) > 0:
+		return usageError{errors.New("give IDs or --at, not both; put a time with a space in quotes")}
+	case bounds && f.column+f.keys.prefixed+f.keys.masked != "":
+		return usageError{errors.New("--at gives plain IDs, and takes no --column, --prefixed or --masked")}
+	case bounds:
+		return d.decodeTime(f.at)
+	case f.column != "" && !fromInput:
+		return usageError{errors.New("--column is for standard input, as in: pgsnow decode --column id < orders.csv")}
+	}
+
+	// The secrets are read when first needed, so that a bad variable does not stop other work.
+	mask := sync.OnceValues(func() (*snowflake.Mask, error) { return loadMask(cmd.Context(), f.keys.secretFile) })
+	if d.form, err = f.keys.form(mask); err != nil {
+		return err
+	}
+	syntax := idlist.Syntax{Encoding: d.encoding, ParseKey: func(key string) (snowflake.ID, error) { return parseKey(key, mask) }}
+	if fromInput {
+		err = d.decodeList(cmd, idlist.Options{Syntax: syntax, Column: f.column, Note: d.note})
+	} else {
+		err = d.decodeArguments(args, syntax)
+	}
+	if err == nil && d.bad > 0 {
+		err = fmt.Errorf("%d of %d could not be decoded", d.bad, d.good+d.bad)
+	}
+	return err
+}
+
+func (d *decoder) decodeArguments(args []string, syntax idlist.Syntax) error {
 	for _, arg := range args {
-		items := idlist.Split(arg, d.encoding)
+		items := slices.Collect(syntax.Split(arg))
 		if len(items) == 0 && strings.Trim(arg, `"' `) == "" { // as an unset variable gives
 			_, err := d.encoding.Parse("")
 			items = []idlist.Item{{Err: err}}
 		}
 		for _, item := range items {
-			d.show(item, d.printAnatomy)
+			if err := d.show(item, d.printAnatomy); err != nil {
+				return err
+			}
 		}
 	}
-	return d.verdict()
+	return nil
 }
 
-func (d *decoder) decodeList(cmd *cobra.Command) error {
+func (d *decoder) decodeList(cmd *cobra.Command, options idlist.Options) error {
 	if _, ok := terminalWidth(cmd.InOrStdin()); ok {
 		d.note("paste IDs, then press Ctrl-D")
 	}
 	lines := textfile.NewReader(cmd.Context(), cmd.InOrStdin())
 	lines.BeforeRead = d.out.Flush // so that "tail -f | pgsnow decode" keeps up
-	for item, err := range idlist.Read(lines, d.encoding, d.note) {
-		if err != nil {
-			return err
-		}
-		d.show(item, d.printRow)
+	if err := idlist.Read(lines, options, func(item idlist.Item) error { return d.show(item, d.printRow) }); err != nil {
+		return fmt.Errorf("standard input: %w", err)
 	}
-	return d.verdict()
+	return nil
 }
 
 func (d *decoder) decodeTime(text string) error {
@@ -149,24 +194,30 @@ func parseMoment(text string, parser timetext.Parser) (time.Time, error) {
 }
 
 // show prints one item, with forPeople unless JSON is wanted, or reports it.
-func (d *decoder) show(item idlist.Item, forPeople func(snowflake.ID)) {
+func (d *decoder) show(item idlist.Item, forPeople func(id snowflake.ID, key string)) error {
+	if fatal, ok := errors.AsType[maskError](item.Err); ok {
+		return fatal
+	}
 	where := ""
 	if item.Line > 0 {
 		where = fmt.Sprintf("line %d: ", item.Line)
 	}
-	id, l := item.ID, d.layout
+	id, l, isDecimal := item.ID, d.layout, d.encoding == snowflake.Decimal && item.Key == ""
 	if bits := l.TimeBits + l.WorkerBits + l.SequenceBits; item.Err == nil && id>>bits != 0 {
 		item.Err = fmt.Errorf("%s has more than the %d bits of layout %s; choose its layout with --layout", d.encoding.Format(id), bits, l)
+	}
+	if item.Err == nil && d.form != nil {
+		item.Key, item.Err = d.form.Format(id)
 	}
 	if item.Err != nil {
 		d.bad++
 		d.note(where + item.Err.Error())
-		return
+		return nil
 	}
 	if d.json {
-		d.printJSON(id)
+		d.printJSON(id, item.Key)
 	} else {
-		forPeople(id)
+		forPeople(id, item.Key)
 	}
 	d.good++
 
@@ -175,20 +226,14 @@ func (d *decoder) show(item idlist.Item, forPeople func(snowflake.ID)) {
 		d.notedFuture = true
 		d.note(fmt.Sprintf("%s%s lies in the future in layout %s; is --layout right?", where, d.encoding.Format(id), l))
 	}
-	if d.good == 1 && d.encoding == snowflake.Decimal && textfile.LooksRounded(id.String()) {
+	if d.good == 1 && isDecimal && textfile.LooksRounded(id.String()) {
 		d.note(fmt.Sprintf("%s%s has only zeros after its 15th digit, as if a spreadsheet had rounded it", where, id))
 	}
+	return nil
 }
 
 // note writes to standard error, after the results that came before it.
 func (d *decoder) note(text string) {
 	_ = d.out.Flush() // the writer keeps its error for the last Flush
-	fmt.Fprintln(d.stderr, "pgsnow:", text)
-}
-
-func (d *decoder) verdict() error {
-	if d.bad > 0 {
-		return fmt.Errorf("%d of %d could not be decoded", d.bad, d.good+d.bad)
-	}
-	return nil
+	fmt.Fprintln(d.stderr, "pgsnow:", inert(hideMaskSecrets(text)))
 }

@@ -33,6 +33,7 @@ The database comes from --database-url, else DATABASE_URL, else the PG* variable
 		newFenceCommand(),
 		newSetRangeCommand(),
 		newDecodeCommand(),
+		newSecretCommand(),
 		newSQLCommand(),
 		newCountCommand(),
 	)

@@ -4,138 +4,148 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
-	"golang.org/x/text/unicode/norm"
-
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/timetext"
 )
-
-// errUnnamed is the ErrColumn of a header in which no name fits.
-var errUnnamed = fmt.Errorf("%w", ErrColumn)
-
-// role is what a column is for, and how to know it when no flag names it.
-type role struct {
-	flag, noun string
-	best       []string // whole names
-	likely     []string // last words
-}
 
 var (
-	idRole = role{"--id", "ID", []string{"id"}, []string{
+	idRole = table.Role{Flag: "--id", Noun: "ID", Best: []string{"id"}, Likely: []string{
 		"id", "ids", "uid", "uuid", "guid", "userid", "user", "username", "visitor", "customer", "account", "snowflake",
 	}}
-	timeRole = role{"--time", "time", []string{"time", "timestamp", "ts", "datetime"}, []string{
+	timeRole = table.Role{Flag: "--time", Noun: "time", Best: []string{"time", "timestamp", "ts", "datetime"}, Likely: []string{
 		"time", "timestamp", "ts", "datetime", "date", "at", "when", "created", "epoch", "unix", "utc",
 	}}
+	clockRole = table.Role{Flag: "--time-of-day", Noun: "time of day", Likely: []string{"hour", "hr"}}
 )
 
-// nameKey is what two spellings of one column's name share.
-func nameKey(name string) string { return strings.Join(textfile.Words(norm.NFKC.String(name)), "") }
+func isKnownName(name string) bool { return idRole.IsLikely(name) || timeRole.IsLikely(name) }
 
-// position returns the index that spec gives as a number from 1.
-func position(spec string) (int, bool) {
-	n, err := strconv.Atoi(spec)
-	return n - 1, err == nil && n > 0
+// namesKey reports whether a column's name says that its numbers are IDs.
+func namesKey(name string) bool {
+	return idRole.IsLikely(name) || table.Role{Likely: []string{"key", "pk"}}.IsLikely(name)
 }
 
-func (r role) isLikely(name string) bool {
-	words := textfile.Words(norm.NFKC.String(name))
-	return len(words) > 0 && slices.Contains(r.likely, words[len(words)-1])
-}
-
-// find returns the index of the column that spec names or, without a spec, of
-// the one whose name fits the role.
-func (r role) find(names []string, spec string) (int, error) {
-	tests := []func(string) bool{
-		func(name string) bool { return slices.Contains(r.best, nameKey(name)) },
-		r.isLikely,
-	}
-	if spec != "" {
-		tests = []func(string) bool{
-			func(name string) bool { return name == spec },
-			func(name string) bool { return strings.EqualFold(name, spec) },
-			func(name string) bool { return nameKey(name) == nameKey(spec) && nameKey(spec) != "" },
-		}
-	}
-	for _, fits := range tests {
-		switch found := keep(names, fits); len(found) {
-		case 0:
-		case 1:
-			return slices.IndexFunc(names, fits), nil
-		default:
-			return -1, fmt.Errorf("%w: the %s may be any of %s; choose one with %s", ErrColumn, r.noun, list(found), r.flag)
-		}
-	}
-	if spec != "" {
-		return -1, fmt.Errorf("%w: %s %q is not among %s", errUnnamed, r.flag, spec, list(names))
-	}
-	return -1, fmt.Errorf("%w: which of %s holds the %s? Say so with %s", errUnnamed, list(names), r.noun, r.flag)
-}
-
-// findBoth returns the ID's and the time's columns among names. Numbers in the
+// findColumns returns the shape of a table whose header is names. Numbers in the
 // options count as positions only if numbered is set.
-func findBoth(names []string, options *Options, numbered bool) (id, time int, err error) {
-	find := func(r role, spec string) (int, error) {
-		if i, ok := position(spec); ok && numbered && i < len(names) {
+func findColumns(names []string, options *Options, numbered bool) (shape, error) {
+	free := names // without the time of day's, which is often named "time"
+	find := func(role table.Role, spec string) (int, error) {
+		if i, ok := table.Position(spec); ok && numbered && i < len(names) {
 			return i, nil
 		}
-		return r.find(names, spec)
+		return role.Find(free, spec)
 	}
-	id, idErr := find(idRole, options.ID)
-	time, timeErr := find(timeRole, options.Time)
+	s := shape{header: names, width: len(names), clock: -1}
+	var idErr, timeErr, clockErr error
+	if options.TimeOfDay != "" {
+		if s.clock, clockErr = find(clockRole, options.TimeOfDay); clockErr == nil {
+			free = slices.Clone(names)
+			free[s.clock] = ""
+		}
+	}
+	s.id, idErr = find(idRole, options.ID)
+	s.time, timeErr = find(timeRole, options.Time)
 
 	// Of two columns, one is enough to know.
 	other := func(known int) int {
-		for i, name := range names {
+		for i, name := range free {
 			if i != known && name != "" {
 				return i
 			}
 		}
 		return known
 	}
-	if len(keep(names, isSet)) == 2 {
-		if timeErr == nil && options.ID == "" && errors.Is(idErr, errUnnamed) {
-			id, idErr = other(time), nil
-		} else if idErr == nil && options.Time == "" && errors.Is(timeErr, errUnnamed) {
-			time, timeErr = other(id), nil
+	if len(table.Keep(free, func(name string) bool { return name != "" })) == 2 {
+		if timeErr == nil && options.ID == "" && errors.Is(idErr, table.ErrUnnamed) {
+			s.id, idErr = other(s.time), nil
+		} else if idErr == nil && options.Time == "" && errors.Is(timeErr, table.ErrUnnamed) {
+			s.time, timeErr = other(s.id), nil
 		}
 	}
-	if err := cmp.Or(idErr, timeErr); err != nil {
-		return 0, 0, err
+	if err := cmp.Or(clockErr, idErr, timeErr); err != nil {
+		return shape{}, err
 	}
-	if id == time {
-		return 0, 0, fmt.Errorf("%w: %.40q cannot be both the ID and the time; give --id and --time", ErrColumn, names[id])
+	if s.id == s.time && (options.Layout == nil || options.ID == "") {
+		return shape{}, fmt.Errorf("%w: %.40q cannot be both the ID and the time; give --id and --time", table.ErrColumn, names[s.id])
 	}
-	return id, time, nil
+	return s, nil
 }
 
-// noteRivals says which column is counted when another could have been meant.
-func noteRivals(names []string, chosen int, options *Options) {
-	rivals := keep(slices.Delete(slices.Clone(names), chosen, chosen+1), idRole.isLikely)
-	if options.ID == "" && len(rivals) > 0 {
-		options.Note(fmt.Sprintf("counting %q, not %s; choose with --id", names[chosen], list(rivals)))
+// noteOtherIDs says which column is counted when another could have been meant.
+func (s *shape) noteOtherIDs(options *Options) {
+	if options.ID != "" || s.id >= len(s.header) {
+		return
+	}
+	if others := table.Keep(slices.Delete(slices.Clone(s.header), s.id, s.id+1), idRole.IsLikely); len(others) > 0 {
+		options.Note(fmt.Sprintf("counting %.40q, not %s; choose with --id", s.header[s.id], table.List(others)))
 	}
 }
 
-func keep(names []string, fits func(string) bool) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !fits(name) })
-}
-
-func isSet(s string) bool { return s != "" }
-
-// list quotes the first names for a message.
-func list(names []string) string {
-	const limit = 12
-	var quoted []string
-	for i, name := range names {
-		if i == limit {
-			quoted = append(quoted, "...")
-			break
+// checkOtherTimes looks in the sample's other columns. It refuses to choose among
+// several that hold times by a name that is only likely, such as signup_date. And
+// it sets unused, if one holds times of day.
+func (s *shape) checkOtherTimes(rows []table.Row, options *Options) error {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r table.Row) bool { return r.Line < s.start })
+	header := table.Row{Cells: s.header}
+	settled := options.Time != "" || timeRole.IsBest(header.Cell(s.time)) || timeRole.IsBest(header.Cell(s.clock))
+	width, _ := commonWidth(rows)
+	var times, dates []string
+	for i := range max(width, len(s.header)) {
+		name := header.Cell(i)
+		switch {
+		case i == s.id || i == s.clock:
+		case i == s.time || !settled && name != "" && !namesKey(name) && mostly(rows, i, isMoment):
+			if times = append(times, name); (i != s.time || s.clock < 0) && mostly(rows, i, timetext.IsDate) {
+				dates = append(dates, name)
+			}
+		case s.clock < 0 && s.unused == "" && (mostly(rows, i, clockCell.MatchString) || clockRole.IsLikely(name) && mostly(rows, i, isHour)):
+			s.unused = s.name(i)
 		}
-		quoted = append(quoted, fmt.Sprintf("%.40q", name))
 	}
-	return strings.Join(quoted, ", ")
+	switch {
+	case len(times) < 2:
+		return nil
+	case len(dates) > 0:
+		return fmt.Errorf("%w (the times in %s have no time of day)", timeRole.Several(times), table.List(dates))
+	}
+	return timeRole.Several(times)
 }
+
+// mostly reports whether at least half of a column's cells fit, of those that have a digit.
+func mostly(rows []table.Row, column int, fits func(string) bool) bool {
+	filled, fitting := 0, 0
+	for _, r := range rows {
+		if cell := r.Cell(column); strings.ContainsAny(cell, "0123456789") {
+			if filled++; fits(cell) {
+				fitting++
+			}
+		}
+	}
+	return fitting > 0 && 2*fitting >= filled
+}
+
+var (
+	number = regexp.MustCompile(`^[\pN\pZ.,'．]+(?:[eE]\+?\d+)?$`)
+	// version matches what is more often a program's version than a date.
+	version = regexp.MustCompile(`^\d\d?\.\d\d?\.\d\d?$`)
+)
+
+// isMoment reports whether cell is a time and little else: any number can be a
+// Unix time, so it must be one from 2001, when those reached ten digits, to a year from now.
+func isMoment(cell string) bool {
+	if len(cell) < len("1/2/24") || version.MatchString(cell) {
+		return false
+	}
+	t, err := new(timetext.Parser).Parse(cell)
+	if number.MatchString(cell) && !timetext.IsDate(cell) {
+		return err == nil && t.Unix() >= 1e9 && !farAhead(t)
+	}
+	return !errors.Is(err, timetext.ErrInvalid)
+}
+
+func farAhead(t time.Time) bool { return time.Until(t) > 366*24*time.Hour }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/timetext"
 )
 
@@ -12,61 +14,61 @@ import (
 // they stand where a title, a comment or the inside of a cell can.
 
 // isEvent reports whether r has an ID and a time in their places.
-func (s *shape) isEvent(r record) bool {
-	return r.cell(s.id) != "" && len(r.cells) <= s.width && timetext.Resembles(s.timeOf(r))
+func (s *shape) isEvent(r table.Row) bool {
+	return r.Cell(s.id) != "" && len(r.Cells) <= s.width && timetext.Resembles(s.timeOf(r))
 }
 
 // checkTitles looks for events above the header, where sorting a file puts them.
 // One alone may be a title such as "Exported,2024-03-01".
-func (s *shape) checkTitles(records []record, note func(string)) error {
-	events := slices.DeleteFunc(slices.Clone(records), func(r record) bool {
-		return r.line >= s.start-1 || !s.isEvent(r) || isComment(r.cells[0])
+func (s *shape) checkTitles(rows []table.Row, note func(string)) error {
+	events := slices.DeleteFunc(slices.Clone(rows), func(r table.Row) bool {
+		return r.Line >= s.start-1 || !s.isEvent(r) || table.IsComment(r.Cells[0])
 	})
 	if len(events) == 0 {
 		return nil
 	}
 	first, last := events[0], events[len(events)-1]
-	if last.line == s.start-2 && (len(events) > 1 || isDigits(last.cell(s.id))) {
+	if last.Line == s.start-2 && (len(events) > 1 || textfile.IsDigits(last.Cell(s.id))) {
 		return fmt.Errorf("%w: lines from %d look like events but are above the header, on line %d, as after sorting; "+
-			"move the header to the top, or remove them if they are titles", ErrColumn, first.line, s.start-1)
+			"move the header to the top, or remove them if they are titles", table.ErrColumn, first.Line, s.start-1)
 	}
-	if len(last.cells) == s.width {
-		note(fmt.Sprintf("line %d: took %s for a title, since the header is on line %d", last.line, list(last.cells), s.start-1))
+	if len(last.Cells) == s.width {
+		note(fmt.Sprintf("line %d: took %s for a title, since the header is on line %d", last.Line, table.List(last.Cells), s.start-1))
 	}
 	return nil
 }
 
 // isComment reports whether r is a comment. A whole event that starts with "# "
 // is not, if that can be the text of a column of its own.
-func (t *table) isComment(r record) bool {
-	if !strings.HasPrefix(r.cells[0], "# ") {
-		return len(r.cells) == 1 && isComment(r.cells[0])
+func (t *delimited) isComment(r table.Row) bool {
+	if !strings.HasPrefix(r.Cells[0], "# ") {
+		return len(r.Cells) == 1 && table.IsComment(r.Cells[0])
 	}
 	if !t.isEvent(r) {
 		return true
 	}
-	counted := t.id != 0 && t.separator != " "
+	counted := t.id != 0 && t.Separator != " "
 	if !t.notedHash {
 		t.notedHash = true
 		outcome := "left out as comments"
 		if counted {
 			outcome = "counted; remove those that are comments"
 		}
-		t.note(fmt.Sprintf(`line %d: events that start with "# " are %s`, r.line, outcome))
+		t.note(fmt.Sprintf(`line %d: events that start with "# " are %s`, r.Line, outcome))
 	}
 	return !counted
 }
 
 // watchQuotes remarks, once, on a quoted cell whose lines look like events, as
 // when a program that knows no quoting wrote two stray quotes.
-func (t *table) watchQuotes(r record) {
-	for _, cell := range r.cells {
+func (t *delimited) watchQuotes(r table.Row) {
+	for _, cell := range r.Cells {
 		_, inner, _ := strings.Cut(cell, "\n")
 		for line := range strings.Lines(inner) {
-			if !t.notedQuote && t.isEvent(record{cells: strings.Split(strings.TrimSpace(line), t.separator)}) {
+			if !t.notedQuote && t.isEvent(table.Row{Cells: strings.Split(strings.TrimSpace(line), t.Separator)}) {
 				t.notedQuote = true
 				t.note(fmt.Sprintf("line %d: a quoted cell runs over lines that look like events, and they are not counted; "+
-					"if they are events, remove the quotes", r.line))
+					"if they are events, remove the quotes", r.Line))
 			}
 		}
 	}

@@ -2,13 +2,17 @@ package eventfile
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/timetext"
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/rolling"
+	"github.com/pgsnow/pgsnow/snowflake"
 )
 
 // expand fills in the two times that every file of these tests has.
@@ -39,6 +43,8 @@ var cleanEvents = map[stamp]int{
 	{rolling.Text("7"), time.Date(2024, 3, 1, 10, 0, 0, 0, time.UTC).Unix()}:      1,
 	{rolling.Text("1008"), time.Date(2024, 3, 13, 22, 30, 0, 0, time.UTC).Unix()}: 1,
 }
+
+var twitter = must.Get(snowflake.ParseLayout("twitter"))
 
 var variants = []struct {
 	name, input string
@@ -91,6 +97,48 @@ var variants = []struct {
 		input: "7 - - [01/Mar/2024:02:00:00 -0800] \"GET / HTTP/1.1\" 200\n1008 - - [13/Mar/2024:22:30:00 +0000] \"GET /a HTTP/1.1\" 200\n",
 	},
 	{name: "bad rows skipped", input: "id,time\n7,T1\n9,never\n,T1\n1008,T2\n", options: Options{SkipBad: true}, note: "skipped line 4"},
+	{
+		name: "a log with a line cut in a quote", options: Options{ID: "1", Time: "2", SkipBad: true}, note: "skipped line 1: a quote",
+		input: "9 T1 \"POST /sign\n7 T1 \"GET /a\" 200\n1008 T2 \"GET /b\" 200\n",
+	},
+	{name: "a quote open to the end", input: "id,time\n7,T1\n\"9,T1\n1008,T2\n", options: Options{SkipBad: true}, note: "skipped line 3"},
+	{name: "quotes after backslashes", input: "doc,id,time\n" + `"{\"a\":1,\"b\":\"\"}",7,T1` + "\n,1008,T2\n"},
+	{name: "a NUL in a cell", input: "7\x00,T1,a\x00b\n1008,T2,c\n", options: Options{ID: "1", Time: "2"}},
+	{name: "many empty rows under the header", input: "id,date,time\n" + strings.Repeat(",,\n", 3*sampleBlanks) + "7,2024-03-01,10:00\n1008,2024-03-13,22:30\n"},
+
+	{name: "a decimal comma", input: "2024-03-01 10:00:00,250 7\n2024-03-13 22:30:00,999 1008\n", note: "decimal mark"},
+	{name: "a decimal comma, last", input: "7 2024-03-01 10:00:00,250\n1008 2024-03-13 22:30:00,999\n", note: "decimal mark"},
+	{name: "a decimal comma and bars", input: "2024-03-01t10:00:00,250000|7\n2024-03-13t22:30:00,999000|1008\n", note: "decimal mark"},
+	{name: "a decimal comma in Unix time", input: "7;1709287200,25\n1008;1710369000,75\n", note: "decimal mark"},
+	{
+		name: "a decimal comma, and commas later", options: Options{ID: "3", Time: "1"}, note: "decimal mark",
+		input: "[2024-03-01 10:00:00,250] 7 got x,y,z\n[2024-03-13 22:30:00,999] 1008 got u,v,w\n",
+	},
+	{name: "a comma before the ID", input: "2024-03-01 10:00:00,7\n2024-03-13 22:30:00,1008\n"},
+
+	{name: "date and clock with no header", input: "7,20240301,10:00\n1008,20240313,22:30\n"},
+	{name: "the clock first", input: "time,id,date\n10:00,7,2024-03-01\n22:30,1008,2024-03-13\n", options: Options{TimeOfDay: "time"}},
+	{
+		name: "an hour, and dates at midnight", options: Options{ID: "1", Time: "2", TimeOfDay: "4"},
+		input: "7,2024-03-01 00:00:00,x,10\n1008,2024-03-13T00:00:00,y,22:30\n",
+	},
+	{
+		name: "JSON with the clock apart", options: Options{TimeOfDay: "time"},
+		input: `{"id":7,"date":"2024-03-01","time":10}` + "\n" + `{"id":1008,"date":"2024-03-13","time":"22:30"}`,
+	},
+	{name: "numbers that are no times", input: "user,paid_at,cents,app,phone,order_id\n7,T1,1.5e+00,1.12.20,5550100199,1709287200\n1008,T2,123456,2.1.21,5550100198,1709287201\n", options: Options{ID: "user"}},
+	{name: "the time by its own name", input: "id,joined,timestamp\n7,2020-01-01,T1\n1008,2020-01-02,T2\n"},
+	{name: "nanoseconds by name", input: "id,time_ns\n7,1709287200000000000\n1008,1710369000000000000\n"},
+	{name: "nanoseconds with no name", input: "7,1709287200000000000\n1008,1710369000000000000\n", note: "--layout"},
+	{
+		name: "nanoseconds by their format", options: Options{ID: "1", Time: "2", Times: timetext.Parser{Format: timetext.UnixNano}},
+		input: "user,id\n7,1709287200000000000\n1008,1710369000000000000\n",
+	},
+	{
+		name: "Snowflake keys", options: Options{ID: "user", Time: "tweet", Layout: &twitter},
+		input: fmt.Sprintf("user,tweet\n7,%d\n1008,%d\n", must.Get(twitter.MaxID(time.Unix(1709287200, 0))), must.Get(twitter.MinID(time.Unix(1710369000, 0)))),
+	},
+	{name: "a cut last line", input: "id,ts\n7,1709287200\n1008,1710369000\n9,171", options: Options{SkipBad: true}, note: "skipped line 4"},
 
 	{name: "JSON lines", input: `{"id":7,"time":"T1","s":"}\"{"}` + "\n\n" + `{"Time":1710369000,"ID":"1008"}`},
 	{name: "JSON array", input: `[{"id":7,"ts":"T1"},{"id":1008,"ts":"T2"}]`},
@@ -122,36 +170,49 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		want    string
 	}{
 		{"id,time\n7,01/03/2024\n8,02/03/2024\n", Options{SkipBad: true}, timetext.ErrDateOrder, `line 2: ambiguous time "01/03/2024"`},
-		{"id,time\n7,13/03/2024\n8,03/13/2024\n", Options{}, ErrRow, "line 3"},
-		{"id,time\n7,T1\n8,soon\n", Options{}, ErrRow, `line 3: "soon" is not a time`},
-		{"id,time\n7,soon\n8,T1\n", Options{}, ErrRow, "line 2"},
-		{"7,soon\n8,T1\n", Options{ID: "1", Time: "2"}, ErrRow, "line 1"},
-		{"id,time\n7,0001-01-01T00:00:00Z\n", Options{}, ErrRow, "stands for none"},
-		{"id,time\n7,T1\n8\n", Options{}, ErrRow, `the time ("time") is empty`},
-		{"id,time\nNULL,T1\n", Options{}, ErrRow, "the ID is missing"},
-		{"id,time\n1.58292E+18,T1\n", Options{}, ErrRow, "digits were lost"},
-		{"id,time\n7,T1\n1,234,1709287200\n", Options{}, ErrRow, "line 3: it has 3 cells, not 2"},
-		{"id,time\n7,T1\n\"8,T1\n9,T1\n", Options{SkipBad: true}, nil, "line 3: a quote opens a cell"},
-		{"id,time\n7,soon\n", Options{SkipBad: true}, ErrColumn, "none of the 1 rows"},
-		{"user_id,order_id,time\n1,2,T1\n", Options{}, ErrColumn, `"user_id", "order_id"; choose one with --id`},
-		{"id,created_at,paid_at\n1,T1,T2\n", Options{}, ErrColumn, "choose one with --time"},
-		{"id,time,ID\n1,T1,2\n", Options{}, ErrColumn, "choose one with --id"},
-		{"id;time\n7;T1\n", Options{ID: "user"}, ErrColumn, `--id "user" is not among "id", "time"`},
-		{"id,time\n7,T1\n", Options{ID: "time"}, ErrColumn, "both"},
-		{"1::2::3::1709287200\n", Options{}, ErrColumn, "--id 1 --time 4"},
-		{"1,T1\n", Options{ID: "1", Time: "3"}, ErrColumn, "no column 3"},
-		{"2024-03-01 10:00:00,123 7 in\n", Options{ID: "3", Time: "1"}, ErrColumn, "--separator"},
-		{"2024-03-01 10:00:00 7\n", Options{ID: "2", Time: "1"}, ErrColumn, "column 2 is the time of day"},
-		{"2024-03-01 10:00:00:123 7\n", Options{ID: "3", Time: "1"}, ErrRow, `"2024-03-01 10:00:00:123" is not a time`},
-		{"ann,T1\nbob,T1\nid,time\nzed,T2\n", Options{}, ErrColumn, "above the header, on line 3"},
-		{"7,T1\nuser_id,time\n", Options{}, ErrColumn, "above the header, on line 2"},
-		{"id,time\n<NA>,T1\n", Options{}, ErrRow, "the ID is missing"},
-		{"7\n8\n", Options{}, ErrColumn, "one column"},
-		{`{"id":7,"ts":"T1"}` + "\n" + `{"ts":"T1"}`, Options{}, ErrRow, `line 2: the field "id" is missing`},
-		{`{"id":null,"ts":"T1"}`, Options{}, ErrRow, "want a string or a number"},
-		{`{"id":2e18,"ts":"T1"}`, Options{}, ErrRow, "digits were lost"},
-		{`{"id":7,"ts":"T1",}`, Options{}, ErrRow, "not valid JSON"},
-		{`{"a":7,"b":1,"ts":"T1"}`, Options{}, ErrColumn, "Say so with --id"},
+		{"id,time\n7,13/03/2024\n8,03/13/2024\n", Options{}, table.ErrRow, "line 3"},
+		{"id,time\n7,T1\n8,soon\n", Options{}, table.ErrRow, `line 3: "soon" is not a time`},
+		{"id,time\n7,soon\n8,T1\n", Options{}, table.ErrRow, "line 2"},
+		{"7,soon\n8,T1\n", Options{ID: "1", Time: "2"}, table.ErrRow, "line 1"},
+		{"id,time\n7,0001-01-01T00:00:00Z\n", Options{}, table.ErrRow, "stands for none"},
+		{"id,time\n7,T1\n8\n", Options{}, table.ErrRow, `the time ("time") is empty`},
+		{"id,time\nNULL,T1\n", Options{}, table.ErrRow, "the ID is missing"},
+		{"id,time\n1.58292E+18,T1\n", Options{}, table.ErrRow, "digits were lost"},
+		{"id,time\n7,T1\n1,234,1709287200\n", Options{}, table.ErrRow, "line 3: it has 3 cells, not 2"},
+		{"id,time\n7,T1\n\"8,T1\n9,T1\n", Options{}, table.ErrRow, "line 3: a quote opens a cell"},
+		{"id,time\n7,soon\n", Options{SkipBad: true}, table.ErrColumn, "none of the 1 rows"},
+		{"user_id,order_id,time\n1,2,T1\n", Options{}, table.ErrColumn, `"user_id", "order_id"; choose one with --id`},
+		{"id,created_at,paid_at\n1,T1,T2\n", Options{}, table.ErrColumn, "choose one with --time"},
+		{"id,time,ID\n1,T1,2\n", Options{}, table.ErrColumn, "choose one with --id"},
+		{"id;time\n7;T1\n", Options{ID: "user"}, table.ErrColumn, `--id "user" is not among "id", "time"`},
+		{"id,time\n7,T1\n", Options{ID: "time"}, table.ErrColumn, "both"},
+		{"1::2::3::1709287200\n", Options{}, table.ErrColumn, "--id 1 --time 4"},
+		{"1,T1\n", Options{ID: "1", Time: "3"}, table.ErrColumn, "no column 3"},
+		{"2024-03-01 10:00:00,123 7 in\n", Options{}, table.ErrColumn, "there are 4 and no header"},
+		{"user,joined_date,latest\n7,2020-01-01,T1\n", Options{}, table.ErrColumn, `any of "joined_date", "latest"; choose one with --time`},
+		{"user,latest,joined_at\n7,never,T1\n8,1709287200123,T1\n", Options{}, table.ErrColumn, `any of "latest", "joined_at"`},
+		{"user,day_date,micros\n7,20240301,1709287200000000\n", Options{}, table.ErrColumn, `the times in "day_date" have no time of day`},
+		{`{"user":7,"joined_at":"T1"}` + "\n" + `{"user":8,"joined_at":"T1","latest":"T2"}`, Options{SkipBad: true}, table.ErrColumn, `"joined_at", "latest"`},
+		{"id,time,date\n7,10:00:00,2024-03-01\n", Options{}, table.ErrRow, "this one as --time-of-day"},
+		{"7,2024-03-01,10\n", Options{ID: "1", Time: "2", TimeOfDay: "hour"}, table.ErrColumn, `--time-of-day "hour" is not among`},
+		{"user,tweet_id\n7,1541815603606036480\n", Options{ID: "user", SkipBad: true}, nil, "--layout default"},
+		{"user,pk\n7,4503599627370496\n", Options{}, nil, "--layout default"},
+		{"7,636507967185264641\n", Options{}, nil, "line 1: 636507967185264641 in column 2 may be a Snowflake key"},
+		{"7,T1\n", Options{ID: "1", Time: "2", Layout: &twitter}, table.ErrRow, "invalid ID"},
+		{"id,ts\n7,1709287200\n8,170928720", Options{}, table.ErrRow, `line 3: the time "170928720" lies decades before`},
+		{"id,ts\n7,0\n8,1709287200000\n", Options{Series: true}, table.ErrRow, "line 2"},
+		{"id,ts\n7,T1\n8,1970-01-01 00:00:00\n9,T2\n", Options{Series: true}, table.ErrRow, "line 3"},
+		{"2024-03-01 10:00:00 7\n", Options{ID: "2", Time: "1"}, table.ErrColumn, "column 2 is the time of day"},
+		{"2024-03-01 10:00:00:123 7\n", Options{ID: "3", Time: "1"}, table.ErrRow, `"2024-03-01 10:00:00:123" is not a time`},
+		{"ann,T1\nbob,T1\nid,time\nzed,T2\n", Options{}, table.ErrColumn, "above the header, on line 3"},
+		{"7,T1\nuser_id,time\n", Options{}, table.ErrColumn, "above the header, on line 2"},
+		{"id,time\n<NA>,T1\n", Options{}, table.ErrRow, "the ID is missing"},
+		{"7\n8\n", Options{}, table.ErrColumn, "one column"},
+		{`{"id":7,"ts":"T1"}` + "\n" + `{"ts":"T1"}`, Options{}, table.ErrRow, `line 2: the field "id" is missing`},
+		{`{"id":null,"ts":"T1"}`, Options{}, table.ErrRow, "want a string or a number"},
+		{`{"id":2e18,"ts":"T1"}`, Options{}, table.ErrRow, "digits were lost"},
+		{`{"id":7,"ts":"T1",}`, Options{}, table.ErrRow, "not valid JSON"},
+		{`{"a":7,"b":1,"ts":"T1"}`, Options{}, table.ErrColumn, "Say so with --id"},
 	} {
 		_, _, err := read(t, c.input, c.options)
 		if err == nil || c.kind != nil && !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.want) {

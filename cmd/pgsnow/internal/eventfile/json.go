@@ -1,19 +1,12 @@
 package eventfile
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
 	"strings"
 
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
 )
-
-// maxDepth bounds how far down in an object the fields are looked for.
-const maxDepth = 4
 
 func startsJSON(line string) bool {
 	line = textfile.Trim(line)
@@ -26,166 +19,76 @@ func startsJSON(line string) bool {
 	return ok && (inner == "" || strings.ContainsAny(inner[:1], `"'}`))
 }
 
-// objects is the rows of a stream of JSON objects: one a line, indented over
-// several, or in an array.
+// objects is the entries of a stream of JSON objects.
 type objects struct {
-	lines
+	table.Objects
+	shape
+	paths   []table.Path // of the shape's columns; nil until an object has had them
+	sample  []textfile.Line
 	options *Options
-
-	current  textfile.Line // what is left of the line being read
-	id, time []string      // paths of keys; nil until an object has had both
 }
 
-type object map[string]json.RawMessage
+func (o *objects) columns() *shape { return &o.shape }
 
-func (o *objects) next() (row, error) {
-	line, text, err := o.cut()
+func (o *objects) next() (entry, error) {
+	object, line, err := o.Next()
 	if err != nil {
-		return row{}, err
+		return entry{}, err
 	}
-	var fields object
-	if err := json.Unmarshal(text, &fields); err != nil {
-		return row{}, badRow(line, fmt.Errorf("it is not valid JSON: %w", err))
-	}
-	if o.id == nil {
-		if err := o.choose(fields); err != nil {
-			return row{}, badRow(line, err)
+	if o.paths == nil {
+		paths, names, cells := object.Flatten()
+		if o.shape, err = findColumns(names, o.options, false); err != nil {
+			return entry{}, table.BadRow(line, err)
+		}
+		o.paths = paths
+		o.noteOtherIDs(o.options)
+		if err := o.checkOtherTimes(o.sampleRows(table.Row{Line: line, Cells: cells}), o.options); err != nil {
+			return entry{}, err
 		}
 	}
-	r := row{line: line}
-	if r.id, err = fields.text(o.id); err == nil {
-		r.time, err = fields.text(o.time)
+	e := entry{line: line}
+	if e.id, err = object.Text(o.paths[o.id]); err == nil {
+		e.time, err = object.Text(o.paths[o.time])
+	}
+	if err == nil && o.clock >= 0 {
+		var clock string
+		clock, err = object.Text(o.paths[o.clock])
+		e.time = joinTime(e.time, clock)
 	}
 	if err != nil {
-		return row{}, badRow(line, err)
+		return entry{}, table.BadRow(line, err)
 	}
-	return r, nil
+	return e, nil
 }
 
-// cut returns the text of the next object, found by counting braces.
-func (o *objects) cut() (start int, text []byte, err error) {
-	for {
-		o.current.Text = strings.TrimLeftFunc(o.current.Text, func(r rune) bool {
-			return r == '[' || r == ']' || r == ',' || r == 0x1e || textfile.IsBlank(r)
-		})
-		if strings.HasPrefix(o.current.Text, "{") {
+// sampleRows returns first and the sample's objects as the rows of a table. It
+// adds to the header the fields that only some objects have.
+func (o *objects) sampleRows(first table.Row) []table.Row {
+	column := map[string]int{}
+	for i, name := range o.header {
+		column[table.NameKey(name)] = i
+	}
+	rows := []table.Row{first}
+	sample := table.Objects{Lines: textfile.FromLines(o.sample...)}
+	for size := 0; len(rows) < sampleLines && size < table.MaxCells; size += len(o.header) {
+		object, line, err := sample.Next()
+		if errors.Is(err, table.ErrRow) {
+			continue
+		} else if err != nil {
 			break
 		}
-		if rest := o.current.Text; !textfile.IsDecoration(rest) && !isComment(rest) {
-			o.current.Text = ""
-			return 0, nil, badRow(o.current.Number, fmt.Errorf("%.40q is not a JSON object", rest))
-		}
-		if o.current, err = o.lines.next(); err != nil {
-			return 0, nil, err
-		}
-	}
-	start = o.current.Number
-	for depth := 0; ; {
-		s, inString := o.current.Text, false
-		for i := 0; i < len(s); i++ {
-			switch c := s[i]; {
-			case inString && c == '\\':
-				i++
-			case c == '"':
-				inString = !inString
-			case !inString && c == '{':
-				depth++
-			case !inString && c == '}':
-				if depth--; depth == 0 {
-					o.current.Text = s[i+1:]
-					return start, append(text, s[:i+1]...), nil
-				}
+		r := table.Row{Line: line, Cells: make([]string, len(o.header))}
+		_, names, cells := object.Flatten()
+		for i, name := range names {
+			if at, known := column[table.NameKey(name)]; known {
+				r.Cells[at] = cells[i]
+			} else {
+				column[table.NameKey(name)] = len(o.header)
+				o.header, r.Cells = append(o.header, name), append(r.Cells, cells[i])
 			}
 		}
-		text = append(append(text, s...), '\n')
-		if o.current, err = o.lines.next(); err != nil && !errors.Is(err, io.EOF) {
-			return 0, nil, err
-		}
-		// A brace in the margin starts the next object.
-		if err != nil || strings.HasPrefix(o.current.Text, "{") || len(text) > maxCell {
-			return 0, nil, badRow(start, errors.New("the JSON object is not closed"))
-		}
+		rows = append(rows, r)
 	}
-}
-
-func (o *objects) choose(fields object) error {
-	paths := fields.paths(nil)
-	names := make([]string, len(paths))
-	for i, path := range paths {
-		names[i] = strings.Join(path, ".")
-	}
-	id, time, err := findBoth(names, o.options, false)
-	if err != nil {
-		return err
-	}
-	noteRivals(names, id, o.options)
-	o.id, o.time = paths[id], paths[time]
-	return nil
-}
-
-func (o *objects) columns() (id, time string) {
-	return fmt.Sprintf("%.40q", strings.Join(o.id, ".")), fmt.Sprintf("%.40q", strings.Join(o.time, "."))
-}
-
-// paths returns the keys that lead to each value that is not an object.
-func (fields object) paths(prefix []string) [][]string {
-	var paths [][]string
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		path := append(slices.Clone(prefix), key)
-		var inner object
-		if len(path) < maxDepth && json.Unmarshal(fields[key], &inner) == nil && inner != nil {
-			paths = append(paths, inner.paths(path)...)
-		} else {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
-// text returns the string or the number at path. A number keeps all its digits.
-func (fields object) text(path []string) (string, error) {
-	value := fields.get(path[0])
-	for _, key := range path[1:] {
-		var inner object
-		if json.Unmarshal(value, &inner) != nil {
-			value = nil
-			break
-		}
-		value = inner.get(key)
-	}
-	var s string
-	switch {
-	case len(value) == 0:
-		return "", fmt.Errorf("the field %q is missing", strings.Join(path, "."))
-	case value[0] == '-' || value[0] >= '0' && value[0] <= '9':
-		return signExponent(string(value)), nil
-	case value[0] != '"' || json.Unmarshal(value, &s) != nil:
-		return "", fmt.Errorf("the field %q is %.40s; want a string or a number", strings.Join(path, "."), value)
-	}
-	return textfile.Trim(s), nil
-}
-
-// signExponent writes 2e18 as 2e+18, which cannot be taken for hexadecimal.
-func signExponent(number string) string {
-	if i := strings.IndexAny(number, "eE"); i >= 0 && isDigits(number[i+1:]) {
-		return number[:i+1] + "+" + number[i+1:]
-	}
-	return number
-}
-
-// get returns the value under key, or under its only other spelling.
-func (fields object) get(key string) json.RawMessage {
-	if value, ok := fields[key]; ok {
-		return value
-	}
-	var found json.RawMessage
-	for other, value := range fields {
-		if nameKey(other) == nameKey(key) {
-			if found != nil {
-				return nil
-			}
-			found = value
-		}
-	}
-	return found
+	o.sample = nil
+	return rows
 }

@@ -31,8 +31,8 @@ type keys struct {
 	notedMissing, sawNumber bool
 }
 
-func (k *keys) of(r row) (rolling.Key, error) {
-	id := r.id
+func (k *keys) of(r entry) (rolling.Key, error) {
+	id := strings.TrimRight(r.id, "\x00") // as a fixed-width export pads it
 	if !isASCII(id) && utf8.ValidString(id) {
 		id = norm.NFC.String(width.Fold.String(id))
 	}
@@ -63,7 +63,7 @@ func (k *keys) of(r row) (rolling.Key, error) {
 	switch {
 	case k.ignoreCase || isUUID(lower):
 		return rolling.Text(lower), nil
-	case !k.noted && !isDigits(id):
+	case !k.noted && !textfile.IsDigits(id):
 		k.watchCase(r, key, rolling.Text(lower))
 	}
 	return key, nil
@@ -83,7 +83,7 @@ func plainNumber(id string) (string, error) {
 		return "", err
 	}
 	for _, suffix := range [...]string{".0", ",0", ".00", ",00"} {
-		if whole, ok := strings.CutSuffix(id, suffix); ok && isDigits(whole) {
+		if whole, ok := strings.CutSuffix(id, suffix); ok && textfile.IsDigits(whole) {
 			return whole, nil
 		}
 	}
@@ -91,7 +91,7 @@ func plainNumber(id string) (string, error) {
 }
 
 // watchCase remarks, once, on two IDs that differ only in letter case.
-func (k *keys) watchCase(r row, key, folded rolling.Key) {
+func (k *keys) watchCase(r entry, key, folded rolling.Key) {
 	first, seen := k.spellings[folded]
 	switch {
 	case seen && first != key:
@@ -127,8 +127,4 @@ func isUUID(s string) bool {
 
 func isASCII(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
-}
-
-func isDigits(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
 }

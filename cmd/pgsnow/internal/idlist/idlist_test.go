@@ -11,14 +11,12 @@ import (
 )
 
 // read describes a list: an ID as itself, a bad entry as !LINE, a remark as ~.
-func read(t *testing.T, input string, encoding snowflake.Encoding) string {
+func read(t *testing.T, input string, encoding snowflake.Encoding, column string) string {
 	t.Helper()
 	var got []string
-	lines := textfile.NewReader(t.Context(), strings.NewReader(input))
-	for item, err := range Read(lines, encoding, func(string) { got = append(got, "~") }) {
+	options := Options{Syntax: Syntax{encoding, snowflake.Prefixed("usr").Parse}, Column: column, Note: func(string) { got = append(got, "~") }}
+	err := Read(textfile.NewReader(t.Context(), strings.NewReader(input)), options, func(item Item) error {
 		switch {
-		case err != nil:
-			return "unreadable"
 		case item.Err == nil && item.ID >= 0:
 			got = append(got, item.ID.String())
 		case errors.Is(item.Err, snowflake.ErrInvalidID) && item.Line > 0:
@@ -26,6 +24,15 @@ func read(t *testing.T, input string, encoding snowflake.Encoding) string {
 		default:
 			t.Fatalf("%q gave %+v", input, item)
 		}
+		return nil
+	})
+	switch {
+	case errors.Is(err, textfile.ErrNotText):
+		got = append(got, "binary")
+	case err != nil && strings.Contains(err.Error(), "--column"):
+		got = append(got, "column?")
+	case err != nil:
+		got = append(got, err.Error())
 	}
 	return strings.Join(got, " ")
 }
@@ -47,7 +54,26 @@ var pasted = map[string]string{
 	"Orders of 2024\n\ntotal;orderId\n9,5;11\n":          "11",
 	"id,user_id\n11,5\nid,user_id\n22,6\n":               "~ 11 22",
 	"note,id\n\"a, \"\"b\"\"\n7\",11\n5\" nail,22\n":     "11 22",
-	"id,note\n11,a\n,b\n22,c\n33,\"never closed\n44,d\n": "11 !3 22 !5",
+	"id,note\n11,a\n,b\n22,c\n33,\"never closed\n44,d\n": "11 !3 22 !5 44",
+
+	"// exported\n{\"id\":11}": "11",
+	`{"11","22"}`:              "11 22",
+	"{\n11,\n22\n}":            "11 22",
+	`{"n":3,"id":11}` + "\n" + `{"n":4}` + "\n" + `{"ID":"22"}`: "11 !2 22",
+	"[\n {\n  \"order_id\": 11\n }\n]":                          "11",
+	"doc,id\n" + `"{\"a\":1,\"b\":2}",11`:                       "11",
+	"Some orders\n11 22":                                        "~ 11 22",
+	"from,to\n636507967185264641,636507967185264642":            "~ 636507967185264641 636507967185264642",
+	"usr_000000000000b\n22, /u/usr_000000000000c?x=1":           "11 22 12",
+	"user_id,customer_2024quarterly\nusr_000000000000b,1":       "11",
+
+	"invoice;total\n636507967185264641;9": "column?",
+	"invoice total\n636507967185264641 9": "column?",
+	"Report\ninvoice,total\n11,9":         "column?",
+	`{"invoice":11,"total":9}`:            "column?",
+	"1\x001\x00\n\x00":                    "binary",
+	"i\x00d\x00\n\x001\x001\x00":          "binary",
+	"id,note\n11,a\x00\nx,b\x00":          "11 !3",
 
 	"oops":                             "!1",
 	"one\ntwo\n11":                     "~ !2 11",
@@ -62,8 +88,26 @@ var pasted = map[string]string{
 
 func TestPastedLists(t *testing.T) {
 	for input, want := range pasted {
-		if got := read(t, input, snowflake.Decimal); got != want {
+		if got := read(t, input, snowflake.Decimal, ""); got != want {
 			t.Errorf("%q: got %q, want %q", input, got, want)
+		}
+	}
+}
+
+func TestAColumnIsPicked(t *testing.T) {
+	for _, c := range []struct{ column, input, want string }{
+		{"Invoice No", "Sales of 2024\nid,invoice_no\n5,11\nid,invoice_no\n6,22", "11 22"},
+		{"invoice", "total invoice\n9 11", "11"},
+		{"invoice no", "Invoice No\n11", "11"},
+		{"2", "Sales\ntotal,invoice\n9,11\n8,22", "~ ~ 11 22"},
+		{"2", "ann\t11\nbob\t22", "11 22"},
+		{"1", "11,9\n,8", "11 !2"},
+		{"order.id", `{"id":5,"order":{"id":"11"}}`, "11"},
+		{"bill", "id,invoice\n5,11", "column?"},
+		{"bill", `{"id":5}`, "column?"},
+	} {
+		if got := read(t, c.input, snowflake.Decimal, c.column); got != c.want {
+			t.Errorf("%s of %q: got %q, want %q", c.column, c.input, got, c.want)
 		}
 	}
 }
@@ -76,7 +120,7 @@ func TestAWordCanBeAnIDInOtherEncodings(t *testing.T) {
 		"a, b\nljgmnx8Js8A\nc":       "9 10 !2 11",
 		"4zzv4rZaYpj, 4zzv4rZaYpk\n": "1541815603606036480 1541815603606036481",
 	} {
-		if got := read(t, input, snowflake.Base58); got != want {
+		if got := read(t, input, snowflake.Base58, ""); got != want {
 			t.Errorf("%q: got %q, want %q", input, got, want)
 		}
 	}
@@ -84,9 +128,9 @@ func TestAWordCanBeAnIDInOtherEncodings(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	for input := range pasted {
-		f.Add(input, uint8(0))
+		f.Add(input, uint8(0), "")
 	}
-	f.Fuzz(func(t *testing.T, input string, encoding uint8) {
-		read(t, input, snowflake.Encoding(encoding%6)) // fails on an item that is neither an ID nor an error
+	f.Fuzz(func(t *testing.T, input string, encoding uint8, column string) {
+		read(t, input, snowflake.Encoding(encoding%6), column) // fails on an item that is neither an ID nor an error
 	})
 }

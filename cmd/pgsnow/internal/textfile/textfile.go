@@ -1,29 +1,29 @@
-// Package textfile reads lines of text however they were saved: in UTF-8 or
-// UTF-16, with or without a byte-order mark, with any line ending, or gzipped.
+// Package textfile reads lines of text with any line ending, gzipped or not. A
+// byte-order mark selects UTF-16; other bytes pass as they are.
 package textfile
 
 import (
 	"bufio"
-	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// ErrNotText means that the input is not lines of text.
-var ErrNotText = errors.New("not a text file")
+// ErrNotText is the error of [Check].
+var ErrNotText = errors.New("not text")
 
-const (
-	bufferSize = 256 << 10
-	maxLine    = 64 << 20
-)
+// MaxLine is the most bytes that a line may have. It leaves room for a JSON
+// array on one line.
+const MaxLine = 64 << 20
+
+const bufferSize = 256 << 10
 
 // Line is one line, without its ending.
 type Line struct {
@@ -38,122 +38,123 @@ type Reader struct {
 	BeforeRead func() error
 
 	source  *interruptible
-	scanner *bufio.Scanner
-	number  int
+	text    io.Reader // source as text; nil before the first read
+	buf     []byte
+	rest    string // read from text, and not yet part of a line
+	err     error  // what follows rest
+	afterCR bool   // so an LF that comes next ends no line
+
+	last         Line
+	unterminated bool
+	unread       []Line // the next line is at the end
 }
 
 // NewReader returns a Reader of r. When ctx ends, so does a call of Next that
 // is waiting for input.
 func NewReader(ctx context.Context, r io.Reader) *Reader {
-	return &Reader{source: &interruptible{ctx: ctx, r: r, buf: make([]byte, bufferSize)}}
+	return &Reader{source: &interruptible{ctx: ctx, r: r, buf: make([]byte, bufferSize)}, buf: make([]byte, bufferSize)}
+}
+
+// FromLines returns a Reader of lines that have been read before.
+func FromLines(lines ...Line) *Reader {
+	r := &Reader{err: io.EOF}
+	r.Unread(lines...)
+	return r
+}
+
+// Unread makes Next return lines, in their order, before any others.
+func (r *Reader) Unread(lines ...Line) {
+	for _, line := range slices.Backward(lines) {
+		r.unread = append(r.unread, line)
+	}
 }
 
 // Next returns the next line, or [io.EOF] after the last.
 func (r *Reader) Next() (Line, error) {
-	if r.scanner == nil {
+	if n := len(r.unread) - 1; n >= 0 {
+		line := r.unread[n]
+		r.unread[n], r.unread = Line{}, r.unread[:n]
+		return line, nil
+	}
+	var parts []string // of a line that takes several reads
+	for size := 0; ; {
+		if r.afterCR && r.rest != "" {
+			r.rest, r.afterCR = strings.TrimPrefix(r.rest, "\n"), false
+		}
+		end := strings.IndexAny(r.rest, "\r\n")
+		part := r.rest
+		if end >= 0 {
+			part = r.rest[:end]
+		}
+		if size += len(part); size > MaxLine {
+			return Line{}, fmt.Errorf("line %d is longer than the limit of %d MiB; put one record on each line", r.last.Number+1, MaxLine>>20)
+		}
+		switch {
+		case end >= 0:
+			r.afterCR, r.rest = r.rest[end] == '\r', r.rest[end+1:]
+		case r.err == nil:
+			parts = append(parts, part)
+			r.fill()
+			continue
+		case errors.Is(r.err, io.EOF) && size > 0:
+			r.rest, r.unterminated = "", true
+		case errors.Is(r.err, io.ErrUnexpectedEOF):
+			return Line{}, fmt.Errorf("the file is cut short in line %d: %w", r.last.Number+1, r.err)
+		default:
+			return Line{}, r.err
+		}
+		if parts != nil {
+			part = strings.Join(append(parts, part), "")
+		}
+		r.last = Line{r.last.Number + 1, part}
+		return r.last, nil
+	}
+}
+
+// fill replaces rest with the next piece of text.
+func (r *Reader) fill() {
+	if r.text == nil {
 		r.source.before = r.BeforeRead
-		text, err := decode(r.source)
-		if err != nil {
-			return Line{}, err
-		}
-		r.scanner = bufio.NewScanner(text)
-		r.scanner.Buffer(make([]byte, bufferSize), maxLine)
-		r.scanner.Split(splitLines)
-	}
-	// After a failed read the scanner would pass on a cut line as if whole.
-	more := r.scanner.Scan()
-	switch err := r.scanner.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return Line{}, fmt.Errorf("%w: line %d is longer than %d MiB; put one record on each line", ErrNotText, r.number+1, maxLine>>20)
-	case err != nil:
-		return Line{}, err
-	case !more:
-		return Line{}, io.EOF
-	}
-	r.number++
-	// Files that were joined have a byte-order mark on later lines too.
-	return Line{r.number, strings.TrimPrefix(r.scanner.Text(), "\ufeff")}, nil
-}
-
-// decode returns r as UTF-8, going by its first bytes.
-func decode(r io.Reader) (io.Reader, error) {
-	text := bufio.NewReader(r)
-	head, err := peek(text)
-	if err == nil && strings.HasPrefix(head, "\x1f\x8b") {
 		var plain io.Reader
-		if plain, err = gzip.NewReader(text); err == nil {
-			text = bufio.NewReader(plain)
-			head, err = peek(text)
+		if plain, r.err = gunzip(r.source); r.err != nil {
+			return
+		}
+		r.text = transform.NewReader(plain, unicode.BOMOverride(transform.Nop))
+	}
+	n, err := r.text.Read(r.buf)
+	r.rest, r.err = string(r.buf[:n]), err
+}
+
+// gunzip returns r, unpacked if it is gzipped.
+func gunzip(r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReaderSize(r, bufferSize)
+	head, err := buffered.Peek(2)
+	switch {
+	case string(head) == "\x1f\x8b":
+		return gzip.NewReader(buffered)
+	case errors.Is(err, io.EOF):
+		return strings.NewReader(string(head)), nil // a terminal would wait for a second end
+	}
+	return buffered, err
+}
+
+// Last returns the furthest line that has been read, and whether the input
+// ended in it without a line ending.
+func (r *Reader) Last() (line Line, unterminated bool) { return r.last, r.unterminated }
+
+// Check returns an [ErrNotText] if one of lines has a byte that is no part of
+// text. A good row may have a stray one in a cell, so this is for explaining
+// lines that could not be read.
+func Check(lines ...Line) error {
+	// The other control characters are blanks, separate cells, or start a colour.
+	isBinary := func(r rune) bool { return r < '\t' && r != 0x01 || r > '\r' && r < 0x1a }
+	for _, line := range lines {
+		if strings.ContainsFunc(line.Text, isBinary) {
+			return fmt.Errorf("it is %w: line %d holds binary data; unpack it, or save it as CSV or JSON lines in UTF-8 "+
+				"(of other forms, only gzip and UTF-16 with a byte-order mark are read)", ErrNotText, line.Number)
 		}
 	}
-	utf16 := func(order textunicode.Endianness) io.Reader {
-		return transform.NewReader(text, textunicode.UTF16(order, textunicode.IgnoreBOM).NewDecoder())
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case head == "PK\x03\x04" || head == "\xd0\xcf\x11\xe0":
-		return nil, fmt.Errorf("%w: it is a workbook or an archive; save it as CSV", ErrNotText)
-	case len(head) < 4:
-		return text, nil
-	case head == "\xff\xfe\x00\x00" || head[:2] == "\x00\x00":
-		return nil, fmt.Errorf("%w: it is binary or UTF-32; save it as UTF-8", ErrNotText)
-	case head[:2] == "\xff\xfe" || head[1] == 0 && head[3] == 0:
-		return utf16(textunicode.LittleEndian), nil
-	case head[:2] == "\xfe\xff" || head[0] == 0 && head[2] == 0:
-		return utf16(textunicode.BigEndian), nil
-	}
-	return text, nil
-}
-
-func peek(r *bufio.Reader) (string, error) {
-	head, err := r.Peek(4)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return string(head), err
-}
-
-// splitLines is a [bufio.SplitFunc] for lines that end in LF, CRLF or CR.
-func splitLines(data []byte, atEOF bool) (int, []byte, error) {
-	switch i := bytes.IndexAny(data, "\r\n"); {
-	case i < 0 && atEOF && len(data) > 0:
-		return len(data), data, nil
-	case i < 0, data[i] == '\r' && i+1 == len(data) && !atEOF:
-		return 0, nil, nil
-	case bytes.HasPrefix(data[i:], []byte("\r\n")):
-		return i + 2, data[:i], nil
-	default:
-		return i + 1, data[:i], nil
-	}
-}
-
-// IsBlank reports whether r is a space or an invisible character of the kind
-// that copying from a page leaves behind, or the end-of-file mark of DOS.
-func IsBlank(r rune) bool {
-	return unicode.IsSpace(r) || r == 0x1a || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r)
-}
-
-// Trim returns s without blanks at its ends.
-func Trim(s string) string { return strings.TrimFunc(s, IsBlank) }
-
-// IsDecoration reports whether a line is blank or only dresses up a table: a
-// rule, a Markdown fence, a row of empty cells, psql's "(3 rows)" or MySQL's
-// "3 rows in set (0.00 sec)".
-func IsDecoration(line string) bool {
-	line = Trim(line)
-	if strings.HasPrefix(line, "(") {
-		count, unit, _ := strings.Cut(line[1:], " ")
-		return strings.Trim(count, "0123456789") == "" && (unit == "rows)" || unit == "row)")
-	}
-	if strings.HasSuffix(line, " sec)") {
-		rest := strings.TrimLeft(line, "0123456789")
-		return strings.HasPrefix(rest, " rows in set") || strings.HasPrefix(rest, " row in set")
-	}
-	if strings.HasPrefix(line, "```") {
-		return !strings.ContainsAny(line, "0123456789")
-	}
-	return !strings.ContainsFunc(line, func(r rune) bool { return !strings.ContainsRune("-+=|:,;\" \t", r) })
+	return nil
 }
 
 // interruptible abandons a read that blocks, as one of a terminal or a pipe

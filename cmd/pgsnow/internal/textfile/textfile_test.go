@@ -49,11 +49,11 @@ func TestEveryWayToSaveGivesTheSameLines(t *testing.T) {
 	const plain = "id\n\nzoë\n"
 	for name, input := range map[string]string{
 		"plain": plain, "CRLF": "id\r\n\r\nzoë\r\n", "CR": "id\r\rzoë\r", "no final newline": "id\n\nzoë",
-		"BOM": "\ufeff" + plain, "joined": "\ufeffid\n\n\ufeffzoë\n",
-		"UTF-16LE":           inUTF16(binary.LittleEndian, "\ufeff"+plain),
-		"UTF-16BE":           inUTF16(binary.BigEndian, "\ufeff"+plain),
-		"UTF-16 with no BOM": inUTF16(binary.LittleEndian, plain),
-		"gzip":               gzipped(t, "\ufeff"+plain),
+		"BOM":            "\ufeff" + plain,
+		"UTF-16LE":       inUTF16(binary.LittleEndian, "\ufeff"+plain),
+		"UTF-16BE":       inUTF16(binary.BigEndian, "\ufeff"+plain),
+		"gzipped UTF-16": gzipped(t, inUTF16(binary.LittleEndian, "\ufeff"+plain)),
+		"gzip":           gzipped(t, "\ufeff"+plain),
 	} {
 		for _, r := range []io.Reader{strings.NewReader(input), iotest.OneByteReader(strings.NewReader(input))} {
 			if got, err := readAll(NewReader(t.Context(), r)); err != nil || !slices.Equal(got, []string{"id", "", "zoë"}) {
@@ -63,10 +63,10 @@ func TestEveryWayToSaveGivesTheSameLines(t *testing.T) {
 	}
 }
 
-func TestRefusesWhatIsNotText(t *testing.T) {
-	for _, input := range []string{"PK\x03\x04...", "\xff\xfe\x00\x00i\x00\x00\x00"} {
-		if _, err := readAll(NewReader(t.Context(), strings.NewReader(input))); !errors.Is(err, ErrNotText) {
-			t.Errorf("%q: %v", input, err)
+func TestOtherBytesPassAsTheyAre(t *testing.T) {
+	for input, want := range map[string]string{"zo\xeb": "zo\xeb", "\ufeffzo\xeb": "zo\xeb", "i\x00d\x00": "i\x00d\x00", "7": "7"} {
+		if got, err := readAll(NewReader(t.Context(), strings.NewReader(input))); err != nil || !slices.Equal(got, []string{want}) {
+			t.Errorf("%q: got %q, %v", input, got, err)
 		}
 	}
 }

@@ -6,23 +6,16 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
 )
 
 // splitNumber returns the digits on each side of a decimal point or comma.
 func splitNumber(s string) (whole, fraction string, ok bool) {
 	if i := strings.IndexAny(s, ".,"); i >= 0 {
-		return s[:i], s[i+1:], isDigits(s[:i]) && isDigits(s[i+1:])
+		return s[:i], s[i+1:], textfile.IsDigits(s[:i]) && textfile.IsDigits(s[i+1:])
 	}
-	return s, "", isDigits(s)
-}
-
-func isDigits(s string) bool {
-	for i := range len(s) {
-		if s[i] < '0' || s[i] > '9' {
-			return false
-		}
-	}
-	return s != ""
+	return s, "", textfile.IsDigits(s)
 }
 
 // billionths returns the fraction 0.digits in billionths.

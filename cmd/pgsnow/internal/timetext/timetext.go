@@ -96,6 +96,9 @@ func Resembles(s string) bool {
 	return !errors.Is(err, ErrInvalid)
 }
 
+// IsDate reports whether s is a date with no time of day, under some reading.
+func IsDate(s string) bool { return !strings.Contains(s, ":") && Resembles(s+" 00:00") }
+
 func (p *Parser) zone() *time.Location {
 	if p.Zone == nil {
 		return time.UTC

@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
 )
 
 var (
@@ -109,10 +111,10 @@ func cutClock(text string) (c clock, rest string, ok bool) {
 	if start < 0 {
 		return c, text, true
 	}
-	if start >= 4 && isDigits(text[start-4:start]) { // 31/jan/2024:09:30:00
+	if start >= 4 && textfile.IsDigits(text[start-4:start]) { // 31/jan/2024:09:30:00
 		start++
 	} else {
-		for start > 0 && isDigits(text[start-1:start]) {
+		for start > 0 && textfile.IsDigits(text[start-1:start]) {
 			start--
 		}
 	}
@@ -154,7 +156,7 @@ func (p *Parser) date(s, text string) (date, error) {
 	named := -1 // the place of a month's name
 	for _, token := range tokens(text) {
 		switch month := monthNamed(token); {
-		case isDigits(token):
+		case textfile.IsDigits(token):
 			fields = append(fields, token)
 		case month != 0 && named < 0:
 			named = len(fields)
@@ -165,6 +167,9 @@ func (p *Parser) date(s, text string) (date, error) {
 	}
 	if len(fields) == 0 && strings.Contains(s, ":") {
 		return date{}, invalid(s, "it has no date")
+	}
+	if len(fields) == 1 && len(fields[0]) == 8 && (fields[0][:2] == "19" || fields[0][:2] == "20") { // 20240131 09:30
+		fields = []string{fields[0][:4], fields[0][4:6], fields[0][6:]}
 	}
 	if len(fields) != 3 {
 		return date{}, unknownSpelling(s)
@@ -238,7 +243,7 @@ func tokens(text string) []string {
 	var out []string
 	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" -/.,_[]年月日", r) }) {
 		for field != "" {
-			digits := isDigits(field[:1])
+			digits := textfile.IsDigits(field[:1])
 			end := strings.IndexFunc(field, func(r rune) bool { return (r <= '9' && unicode.IsDigit(r)) != digits })
 			if end < 0 {
 				end = len(field)

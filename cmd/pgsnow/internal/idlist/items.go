@@ -1,0 +1,84 @@
+package idlist
+
+import (
+	"fmt"
+	"iter"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/width"
+
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/snowflake"
+)
+
+// Item is an ID, or something in an ID's place that is not one.
+type Item struct {
+	Line int
+	ID   snowflake.ID
+	Key  string // the prefixed or masked text that ID was read from, or ""
+	Err  error
+}
+
+// Syntax is how IDs are written.
+type Syntax struct {
+	Encoding snowflake.Encoding
+	// ParseKey reads a prefixed or masked key. No encoding has an underscore, so
+	// keys can stand among the other IDs.
+	ParseKey func(string) (snowflake.ID, error)
+}
+
+var (
+	// Numbers with commas or spaces inside, which must not be taken for lists.
+	decimalComma = regexp.MustCompile(`\b\d,\d+[eE]\+\d+|\b\d{16,},0+\b`)
+	grouped      = regexp.MustCompile(`^\d{1,3}(?:[,.'\pZ]\d{3}){4,}$`)
+
+	// keyLike also matches a key that is somewhat damaged, so that it gets an
+	// error. The digit after the underscore tells it from a name such as user_id.
+	keyLike = regexp.MustCompile(`[A-Za-z]\w*_[0-7][0-9A-Za-z]{9,}\b`)
+	escape  = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+)
+
+// Split returns the items in one piece of text.
+func (s Syntax) Split(text string) iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		text := textfile.Trim(width.Fold.String(text))
+		if s.Encoding == snowflake.Decimal {
+			if grouped.MatchString(strings.Trim(text, `"`)) {
+				yield(Item{Err: fmt.Errorf("%w %.48q: it may be one number in groups of three or a list; "+
+					"remove the separators, or put one ID on each line", snowflake.ErrInvalidID, text)})
+				return
+			}
+			if strings.Contains(text, ",0") || strings.Contains(text, "+") {
+				text = decimalComma.ReplaceAllStringFunc(text, func(s string) string { return strings.Replace(s, ",", ".", 1) })
+			}
+		}
+		for field := range strings.FieldsFuncSeq(text, isSeparator) {
+			keys := keysIn(field)
+			for _, key := range keys {
+				id, err := s.ParseKey(key)
+				if !yield(Item{ID: id, Key: key, Err: err}) {
+					return
+				}
+			}
+			if keys == nil && field != "=" { // of ="123", which keeps a spreadsheet from rounding
+				id, err := s.Encoding.Parse(field)
+				if !yield(Item{ID: id, Err: err}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// keysIn returns the keys in field, which may be a link.
+func keysIn(field string) []string {
+	if !strings.Contains(field, "_") {
+		return nil
+	}
+	return keyLike.FindAllString(escape.ReplaceAllString(field, "/"), -1)
+}
+
+func isSeparator(r rune) bool {
+	return (r < '0' || r > '9') && (textfile.IsBlank(r) || strings.ContainsRune(",;|[]{}()\"'`‘’“”«»", r))
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/snowflake"
+)
+
+const secretVariable = "PGSNOW_MASK_SECRET"
+
+func newSecretCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "secret",
+		Short: "Print a new secret for masked keys",
+		Long: `Secret prints 32 random bytes in hexadecimal, for snowflake.ParseMask and for
+pgsnow decode. Keep it as you keep a password, and for as long as its links must
+work: without it no masked key can be read.`,
+		Example: `  export ` + secretVariable + `=$(pgsnow secret)
+  (umask 077; pgsnow secret > mask.secret)`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return errors.New("secret takes no arguments") // cobra's own message would show them
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var secret [32]byte
+			_, _ = rand.Read(secret[:]) // it never fails
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%x\n", secret)
+			return err
+		},
+	}
+}
+
+// loadMask returns the mask of the secrets in the file at path or, without a
+// path, in the variable.
+func loadMask(ctx context.Context, path string) (*snowflake.Mask, error) {
+	secrets, source := os.Getenv(secretVariable), secretVariable
+	if path != "" {
+		var err error
+		if secrets, err = readSecrets(ctx, path); err != nil {
+			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+				err = pathErr.Err // the path may be a secret that was given in its place
+			}
+			return nil, fmt.Errorf("--secret-file: %w; want the path of a file of secrets", err)
+		}
+		source = "--secret-file"
+	} else if secrets == "" {
+		return nil, errors.New("a masked key needs its secret: set " + secretVariable + ", or give --secret-file")
+	}
+	mask, err := snowflake.ParseMask(secrets)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return mask, nil
+}
+
+func readSecrets(ctx context.Context, path string) (string, error) {
+	const limit = 64 << 10
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	var secrets strings.Builder
+	for lines := textfile.NewReader(ctx, file); secrets.Len() <= limit; {
+		line, err := lines.Next()
+		if errors.Is(err, io.EOF) {
+			return secrets.String(), nil
+		} else if err != nil {
+			return "", err
+		}
+		secrets.WriteString(textfile.Trim(line.Text) + "\n")
+	}
+	return "", fmt.Errorf("it is larger than %d KiB", limit>>10)
+}
+
+// secretLike matches more hexadecimal digits than an ID or a key has, and the
+// start of a secret where a message cuts a line such as "SECRET=..." short.
+var secretLike = regexp.MustCompile(`[0-9A-Fa-f]{27,}|SECRET=\S+`)
+
+// hideMaskSecrets takes out of a message any secret that was given in the place of an ID or a flag's value.
+func hideMaskSecrets(message string) string {
+	return secretLike.ReplaceAllString(message, "<hidden, as it may be a secret>")
+}
+
+// secretlessError is an error whose message goes through hideMaskSecrets.
+type secretlessError struct{ error }
+
+func (e secretlessError) Error() string { return hideMaskSecrets(e.error.Error()) }
+func (e secretlessError) Unwrap() error { return e.error }
