@@ -63,4 +63,7 @@ func (w *fakeWorld) Nap(d time.Duration) {
 	w.latest += d
 }
 
+// TickCounter keeps the processor's counter from standing in for the test's clock.
+func (*fakeWorld) TickCounter() func() uint64 { return nil }
+
 func (*fakeWorld) Random() uint64 { return 0 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/mint"
+	"github.com/pgsnow/pgsnow/internal/tick"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -26,6 +27,7 @@ type Config struct {
 // Engine mints IDs from leases that a goroutine of its own, the keeper, renews.
 type Engine struct {
 	counter *mint.Counter
+	ticks   *tick.Clock
 	world   World
 	system  *system // world, if it is the real one
 	store   Store   // nil for a fixed worker; used by the keeper, and by Close once that has ended
@@ -62,8 +64,8 @@ type Engine struct {
 func newEngine(world World, store Store, space db.Space, cfg Config) *Engine {
 	system, _ := world.(*system)
 	return &Engine{
-		counter: mint.New(space.Layout, cfg.MaxLead, world.Random),
-		world:   world, system: system, store: store, space: space, cfg: cfg,
+		counter: mint.New(space.Layout, cfg.MaxLead, world.Random), ticks: tick.New(world.TickCounter(), world.Now),
+		world: world, system: system, store: store, space: space, cfg: cfg,
 		kick: make(chan struct{}, 1), ended: make(chan struct{}), closed: make(chan struct{}), changed: make(chan struct{}),
 		resumeAt: never, nextCall: world.Now(), bridging: newBridging(space),
 	}

@@ -9,21 +9,45 @@ import (
 )
 
 // Next returns a new ID. Within a run it takes no lock; [mint.Counter] says why that is safe.
+//
+// A caller that mints in quick succession does not read the clock either. It is
+// enough to know a bound on the present that still lies in the run's millisecond.
+// The counter's checkpoints make it read the clock, and so find a tick counter that
+// has stalled, within [mint.CheckpointEvery] IDs.
 func (e *Engine) Next(ctx context.Context) (snowflake.ID, error) {
-	var now Instant
-	if e.system != nil {
-		now = e.system.Now() // inlined, unlike the call through the interface
-	} else {
-		now = e.world.Now()
+	now, estimated := e.ticks.Bound()
+	if !estimated {
+		now = e.now()
 	}
 	if id, ok := e.counter.Next(now); ok {
 		return id, nil
 	}
-	if id, ok := e.counter.Contend(now); ok {
+
+	checkpoint, expired := e.counter.AtCheckpoint(), e.counter.Expired(now)
+	if !checkpoint && !expired { // another core got in between
+		standBack()
+	}
+	if estimated {
+		now = e.now()
+	}
+	e.ticks.Observe(now)
+	if checkpoint && !expired { // the run is in brisk use
+		e.ticks.Check()
+	}
+	id, count := e.counter.Take(now, 1)
+	if count == 1 {
 		return id, nil
 	}
 	id, _, err := e.startRun(ctx, 1)
 	return id, err
+}
+
+// now is world.Now, without the call through the interface where that is the real world.
+func (e *Engine) now() Instant {
+	if e.system != nil {
+		return e.system.Now()
+	}
+	return e.world.Now()
 }
 
 // Fill fills dst with new IDs, or zeroes it and fails.
@@ -34,7 +58,9 @@ func (e *Engine) Fill(ctx context.Context, dst []snowflake.ID) error {
 		return e.stopped
 	}
 	for rest := dst; len(rest) > 0; {
-		first, count := e.counter.Take(e.world.Now(), len(rest))
+		now := e.now()
+		e.ticks.Observe(now) // Take may pass a checkpoint
+		first, count := e.counter.Take(now, len(rest))
 		if count == 0 {
 			var err error
 			if first, count, err = e.startRun(ctx, len(rest)); err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/internal/mint"
+	"github.com/pgsnow/pgsnow/internal/tick"
 )
 
 // Instant is a reading of the monotonic clock.
@@ -20,6 +21,8 @@ const never = mint.Never
 type World interface {
 	// Now is the monotonic clock.
 	Now() Instant
+	// TickCounter returns a cheap counter that may advance with Now, or nil. See package tick.
+	TickCounter() func() uint64
 	// Wall is the time of day, which may step.
 	Wall() time.Time
 	// Nap waits for about d, at most a millisecond. It may return early.
@@ -47,10 +50,11 @@ func System() World {
 	return s
 }
 
-func (s *system) Now() Instant  { return Instant(time.Since(s.origin)) }
-func (*system) Wall() time.Time { return time.Now().Round(0) }
-func (*system) Go(f func())     { go f() }
-func (*system) Random() uint64  { return rand.Uint64() }
+func (s *system) Now() Instant             { return Instant(time.Since(s.origin)) }
+func (*system) Wall() time.Time            { return time.Now().Round(0) }
+func (*system) TickCounter() func() uint64 { return tick.Counter() }
+func (*system) Go(f func())                { go f() }
+func (*system) Random() uint64             { return rand.Uint64() }
 
 // Nap lets one goroutine sleep and the rest wait for it. All of them wait for
 // the same millisecond, and a precise sleep occupies a thread.

@@ -20,8 +20,8 @@ import (
 
 // Counter mints IDs in runs: a run is one millisecond on one worker.
 //
-// Next, Contend and Take continue the current run without a lock, and are safe
-// for concurrent use with any method. The caller serialises the other methods.
+// Next and Take continue the current run without a lock. They, AtCheckpoint and
+// Expired are safe for concurrent use with any method. The caller serialises the other methods.
 //
 // # Why the lock-free path is safe
 //
@@ -49,7 +49,7 @@ type Counter struct {
 	expires atomic.Int64
 
 	// These never change.
-	seqMask             int64
+	seqMask, checkMask  int64
 	epoch, end          int64 // the layout's, in Unix milliseconds
 	workerBits, seqBits int
 	maxLead             int64 // milliseconds
@@ -76,6 +76,7 @@ func New(layout snowflake.Layout, maxLead time.Duration, random func() uint64) *
 		maxLead: math.MaxInt64, random: random,
 		ms: layout.EpochMillis, sealed: true, // worker 0's first millisecond is spent, so that no ID is zero
 	}
+	c.checkMask = c.seqMask & (CheckpointEvery - 1)
 	if maxLead > 0 {
 		c.maxLead = maxLead.Milliseconds()
 	}
@@ -83,37 +84,23 @@ func New(layout snowflake.Layout, maxLead time.Duration, random func() uint64) *
 	return c
 }
 
-// Next continues the current run by one ID. It fails if the run is over
-// by now, or if another goroutine got in between: see Contend.
+// CheckpointEvery is the most IDs from one checkpoint to the next. A run's end is one too.
+const CheckpointEvery = 256
+
+// Next continues the current run by one ID. It fails if the run is over by now, if
+// another goroutine got in between, or at a checkpoint, which only Take passes. So
+// a caller may give Next an estimate of now, if it gives Take a true reading.
 func (c *Counter) Next(now Instant) (snowflake.ID, bool) {
 	last := c.last.Load()
-	ok := last&c.seqMask != c.seqMask && int64(now) < c.expires.Load() && c.last.CompareAndSwap(last, last+1)
+	ok := last&c.checkMask != c.checkMask && int64(now) < c.expires.Load() && c.last.CompareAndSwap(last, last+1)
 	return snowflake.ID(last + 1), ok
 }
 
-// Contend is Next for a caller that has just failed, and fails only if the run
-// is over. After a collision it first stands back: cores that take strict turns
-// at one word mint half as fast as one core alone.
-func (c *Counter) Contend(now Instant) (snowflake.ID, bool) {
-	if c.last.Load()&c.seqMask == c.seqMask || int64(now) >= c.expires.Load() {
-		return 0, false
-	}
-	standBack(2)
-	id, count := c.Take(now, 1)
-	return id, count == 1
-}
+// AtCheckpoint says whether Next has stopped at a checkpoint.
+func (c *Counter) AtCheckpoint() bool { return c.last.Load()&c.checkMask == c.checkMask }
 
-// standBack passes about five microseconds. Each square root waits for the one
-// before, which leaves the core to its other hardware thread; a loop of loads
-// would halve that thread's speed. Inlined, the unused result would drop the work.
-//
-//go:noinline
-func standBack(x float64) float64 {
-	for range 800 {
-		x = math.Sqrt(x) + 1
-	}
-	return x
-}
+// Expired says whether the current run's millisecond has passed by now.
+func (c *Counter) Expired(now Instant) bool { return int64(now) >= c.expires.Load() }
 
 // Take continues the current run by up to n consecutive IDs, perhaps by none.
 func (c *Counter) Take(now Instant, n int) (first snowflake.ID, count int) {

@@ -126,7 +126,7 @@ func TestUntilGap(t *testing.T) {
 
 // The lock-free calls race with new runs and with Drop.
 func TestConcurrentCalls(t *testing.T) {
-	c := New(snowflake.Layout{TickMillis: 1, TimeBits: 30, WorkerBits: 2, SequenceBits: 8}, 0, rand.Uint64)
+	c := New(snowflake.Layout{TickMillis: 1, TimeBits: 30, WorkerBits: 1, SequenceBits: 9}, 0, rand.Uint64)
 	c.Grant(0, 1, 0, 1<<29)
 	var mu sync.Mutex
 	var clock, lastUsed int64
@@ -137,7 +137,9 @@ func TestConcurrentCalls(t *testing.T) {
 			for {
 				id, ok := c.Next(0)
 				if !ok {
-					id, ok = c.Contend(0)
+					var count int
+					id, count = c.Take(0, 1)
+					ok = count == 1
 				}
 				if !ok {
 					mu.Lock()

@@ -35,6 +35,9 @@ func (h *Host) sinceBoot() time.Duration {
 	return h.s.now + h.monotonic
 }
 
+// TickCounter implements [lease.World]. A host has none.
+func (*Host) TickCounter() func() uint64 { return nil }
+
 // Wall implements [lease.World].
 func (h *Host) Wall() time.Time { return origin().Add(h.s.now + h.ClockError) }
 

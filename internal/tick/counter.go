@@ -1,0 +1,10 @@
+//go:build (amd64 || arm64) && gc && !purego
+
+package tick
+
+// Counter returns the function that reads the processor's tick counter, or nil where there is none.
+func Counter() func() uint64 { return read }
+
+// read is not ordered against the instructions around it. That can move a reading
+// by some nanoseconds, where a Clock allows for microseconds.
+func read() uint64
