@@ -97,5 +97,5 @@ func ReadSpace(ctx context.Context, q Querier, schema string) (Space, error) {
 
 // emptied returns the error for a table that has lost its rows, and names the call that repairs it.
 func emptied(schema, table, repair string) error {
-	return pg.Emptied(fmt.Errorf("the table %[1]s.%[2]s is empty: let any restore finish; else, as its owner, run SELECT %[1]s.%[3]s", pg.Ident(schema), table, repair))
+	return pg.EmptiedError{Table: pg.Ident(schema) + "." + table, Repair: "SELECT " + pg.Ident(schema) + "." + repair}
 }

@@ -56,6 +56,7 @@ func TestDownRefusesWhileAnIDCouldRepeat(t *testing.T) {
 			prepare(t, pool)
 			wantError(t, migrations.Down(t.Context(), pool, migrations.Config{}), migrations.ErrInUse)
 			pgtest.Exec(t, pool, "SELECT pgsnow.next_id(), count(*) FROM pgsnow.worker_status") // all is still there
+			wantVersion(t, pool, 2)
 		})
 	}
 }

@@ -96,7 +96,7 @@ func (in installer) install(ctx context.Context) (db.Space, error) {
 		}
 	}
 	space, err := db.ReadSpace(ctx, querier{in.handle}, in.cfg.Schema)
-	if errors.Is(err, pg.ErrEmptied) { // refilling it could spoil a restore that is under way
+	if _, emptied := errors.AsType[pg.EmptiedError](err); emptied { // refilling it could spoil a restore that is under way
 		err = fmt.Errorf("%w: %w", db.ErrInvalidConfig, err)
 	}
 	return space, err

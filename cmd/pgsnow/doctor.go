@@ -24,11 +24,14 @@ func newDoctorCommand() *cobra.Command {
 1 if there is a problem. It writes nothing. Run it where a service runs and with
 that service's URL, since it checks this machine's clock and this role's rights.
 
-  primary     the server is not a standby, nor read-only
-  fsync       fsync is on
+  primary     the server is PostgreSQL, and not a standby or read-only
+  fsync       fsync is on, or the storage is Neon's
   clock       the database's clock agrees with this machine's
   schema      the space is installed, at this command's version
+  retired     no cut-over has moved the space away
   rights      the role may mint
+  writers     only the owner may write to the space's tables
+  defaults    every role that may insert can run the default next_id()
   layout      the layout lasts for another year
   workers     more than a quarter of the workers are free
   fence       no fence or lease lies too far ahead

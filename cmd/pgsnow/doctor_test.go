@@ -12,6 +12,8 @@ import (
 
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/doctor"
 	"github.com/pgsnow/pgsnow/internal/localpg"
+	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
 
@@ -63,6 +65,11 @@ func TestDoctorFindsWhatIsWrongInADatabase(t *testing.T) {
 			"primary", []string{"default_transaction_read_only"}},
 		{"not installed", "DROP SCHEMA pgsnow CASCADE", "schema", []string{"holds no ID space", "pgsnow migrate"}},
 		{"older schema", "DELETE FROM pgsnow.pgsnow_version WHERE version_id > 0", "schema", []string{"older version", "pgsnow migrate"}},
+		{"no space row", "TRUNCATE pgsnow.space", "schema", []string{`"pgsnow".space is empty`, "initialize()"}},
+		{"no worker rows", "TRUNCATE pgsnow.worker", "schema", []string{`"pgsnow".worker is empty`, "initialize()"}},
+		{"retired", "SELECT pgsnow.retire(1, gen_random_uuid(), 'green:5432/app')", "retired", []string{"green:5432/app", "pgsnow cutover --from"}},
+		{"a writer", "GRANT ALL ON pgsnow.worker, pgsnow.counter TO PUBLIC",
+			"writers", []string{"REVOKE UPDATE ON pgsnow.counter FROM PUBLIC;", "TRUNCATE, UPDATE ON pgsnow.worker FROM PUBLIC;"}},
 		{"newer schema", "INSERT INTO pgsnow.pgsnow_version (version_id, is_applied) VALUES (99, true)",
 			"schema", []string{"version 99", "still serves", "Upgrade pgsnow"}},
 		{"much newer schema", "UPDATE pgsnow.space SET oldest_library = 99", "schema", []string{"no longer serves", "Upgrade pgsnow"}},
@@ -93,6 +100,41 @@ func TestDoctorFindsMissingRights(t *testing.T) {
 	wantProblem(t, stranger, "rights", "lacks USAGE on schema pgsnow", "pgsnow migrate --grant "+role)
 	cli(t, "", "migrate", "--database-url", owner, "--grant", role)
 	wantNoProblem(t, stranger)
+}
+
+func TestDoctorFindsARoleThatCannotRunADefault(t *testing.T) {
+	t.Parallel()
+	owner := pgtest.URL(t)
+	minter := statusSpace(t, owner)
+	role, _ := pgtest.Role(t, owner)
+	pgtest.Exec(t, pgtest.Connect(t, owner), fmt.Sprintf(`CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT pgsnow.next_id());
+		CREATE ROLE %[1]s_group ROLE %[1]s; GRANT INSERT ON orders TO %[1]s_group`, role))
+	wantProblem(t, minter, "defaults", "may insert into public.orders", "pgsnow migrate --grant "+role+"\n")
+	cli(t, "", "migrate", "--database-url", owner, "--grant", role)
+	wantNoProblem(t, minter)
+}
+
+func TestDoctorSaysWhyASchemaWasNotUpgraded(t *testing.T) {
+	t.Parallel()
+	owner := pgtest.URL(t)
+	role, minter := pgtest.Role(t, owner)
+	must.Get(firstrelease.Run(t, owner, "migrate", "--grant", role))
+	wantProblem(t, minter, "schema", "older version", "not its owner")
+	if out := cli(t, "", "migrate", "--database-url", minter); out.code != 1 || !strings.Contains(out.stderr, "needs its owner") {
+		t.Errorf("migrate as a role that can only mint: %+v", out)
+	}
+	pgtest.Exec(t, pgtest.Connect(t, owner), "CREATE PUBLICATION everything FOR ALL TABLES")
+	wantProblem(t, minter, "schema", "published in everything", "every subscriber")
+	cli(t, "", "migrate", "--database-url", owner)
+	wantNoProblem(t, minter)
+}
+
+func TestDoctorAcceptsNeonWithoutFsync(t *testing.T) {
+	t.Parallel()
+	asNeon := statusSpace(t, pgtest.URL(t)) + "&neon.timeline_id=de200bd42b49cc1814412c7e592dd6e9"
+	if out := cli(t, "", "doctor", "--database-url", asNeon); out.code != 0 || !strings.Contains(out.stdout, "this is Neon") {
+		t.Errorf("got %+v", out)
+	}
 }
 
 func TestDoctorFindsANearlyFullPool(t *testing.T) {
@@ -186,10 +228,6 @@ func copyOfServer(t *testing.T, ownerURL, roleURL, backupFlag string, env ...str
 	})
 	pool := pgtest.Connect(t, u.String())
 	defer pool.Close()
-	for deadline := time.Now().Add(2 * time.Minute); pool.Ping(t.Context()) != nil; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal(pool.Ping(t.Context()))
-		}
-	}
+	must.Eventually(t, "the copy has started", func() bool { return pool.Ping(t.Context()) == nil })
 	return u.String()
 }

@@ -2,7 +2,6 @@ package pg
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -39,12 +38,15 @@ func CheckServer(ctx context.Context, q Querier, schema string) error {
 	return nil
 }
 
-// ErrEmptied is the kind of [ErrNotInstalled] where the tables are there and their rows are not.
-var ErrEmptied = errors.New("the ID space has lost its rows")
+// EmptiedError is the kind of [ErrNotInstalled] where a table is there and its rows are not.
+type EmptiedError struct {
+	Table  string // with its schema
+	Repair string // an SQL statement
+}
 
-// Emptied makes err, which names the table and the repair, an [ErrEmptied] and an [ErrNotInstalled].
-func Emptied(err error) error { return emptiedError{err} }
+func (e EmptiedError) Error() string {
+	return fmt.Sprintf("the table %s is empty: let any restore finish; else, as its owner, run %s", e.Table, e.Repair)
+}
 
-type emptiedError struct{ error }
-
-func (e emptiedError) Unwrap() []error { return []error{ErrEmptied, ErrNotInstalled, e.error} }
+// Unwrap returns [ErrNotInstalled].
+func (EmptiedError) Unwrap() error { return ErrNotInstalled }

@@ -52,7 +52,10 @@ func checks() []check {
 		{"fsync", false, (*exam).fsync},
 		{"clock", false, (*exam).clock},
 		{"schema", false, (*exam).version},
+		{"retired", true, (*exam).retired},
 		{"rights", false, (*exam).rights},
+		{"writers", true, (*exam).writers},
+		{"defaults", true, (*exam).defaults},
 		{"layout", true, (*exam).layout},
 		{"workers", true, (*exam).freeWorkers},
 		{"fence", true, (*exam).fence},
@@ -126,12 +129,8 @@ func problem(detail, advice string) []Finding {
 	return []Finding{{Status: Problem, Detail: detail, Advice: advice}}
 }
 
-var (
-	//go:embed begin.sql
-	beginSQL string
-	//go:embed rights.sql
-	rightsSQL string
-)
+//go:embed begin.sql
+var beginSQL string
 
 // query returns the rows of a statement, which runs in a read-only transaction.
 func query[T any](ctx context.Context, pool *pgxpool.Pool, scan pgx.RowToFunc[T], sql string, args ...any) (result []T, err error) {

@@ -2,11 +2,15 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // value reads one value of the server's, outside any transaction of ours.
@@ -16,6 +20,10 @@ func value[T any](ctx context.Context, e *exam, sql string) (v T, err error) {
 }
 
 func (e *exam) primary(ctx context.Context) ([]Finding, error) {
+	// The check next_id reports a cached counter, so name a schema that cannot exist.
+	if err := pg.CheckServer(ctx, e.pool, ""); errors.Is(err, db.ErrUnsupportedServer) {
+		return problem(err.Error(), "Providers refuse to start here. Install the ID space on PostgreSQL."), nil
+	}
 	var standby, readOnly bool
 	err := e.pool.QueryRow(ctx, "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::boolean",
 		pgx.QueryExecModeExec).Scan(&standby, &readOnly)
@@ -33,9 +41,14 @@ func (e *exam) primary(ctx context.Context) ([]Finding, error) {
 }
 
 func (e *exam) fsync(ctx context.Context) ([]Finding, error) {
-	on, err := value[bool](ctx, e, "SELECT current_setting('fsync')::boolean")
+	var on, neon bool
+	err := e.pool.QueryRow(ctx, `SELECT current_setting('fsync')::boolean,
+		concat(current_setting('neon.timeline_id', true), current_setting('neon.tenant_id', true)) <> ''`, pgx.QueryExecModeExec).Scan(&on, &neon)
 	if err != nil {
 		return nil, err
+	}
+	if !on && neon {
+		return ok("fsync is off, but this is Neon, whose storage service makes each commit durable"), nil
 	}
 	if !on {
 		return problem("fsync is off: a power cut can corrupt the record of leases, and IDs can then repeat",

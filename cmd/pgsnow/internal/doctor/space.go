@@ -8,55 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/pg"
 )
-
-func (e *exam) version(context.Context) ([]Finding, error) {
-	switch {
-	case errors.Is(e.spaceErr, db.ErrPermission):
-		return skipped("this role cannot read the ID space"), nil
-	case errors.Is(e.spaceErr, db.ErrNotInstalled):
-		return problem(fmt.Sprintf("schema %q holds no ID space, or only a part of one", e.schema),
-			"Check the database and --schema. Finish any restore, or install the space: "+e.command("migrate")), nil
-	case errors.Is(e.spaceErr, db.ErrLibraryTooOld):
-		return problem(fmt.Sprintf("schema %q is at a newer version, which no longer serves this pgsnow's version %d", e.schema, pg.LibraryVersion),
-			"Upgrade pgsnow, in this command and in every service."), nil
-	case errors.Is(e.spaceErr, db.ErrSchemaTooOld), e.space.Version < pg.LibraryVersion:
-		return problem(fmt.Sprintf("schema %q is at an older version than this pgsnow's %d", e.schema, pg.LibraryVersion),
-			"As the schema's owner, run: "+e.command("migrate")), nil
-	case e.space.Version > pg.LibraryVersion:
-		return problem(fmt.Sprintf("schema %q is at version %d, newer than this pgsnow's %d, which it still serves", e.schema, e.space.Version, pg.LibraryVersion),
-			"Upgrade pgsnow, in this command and in every service. Minting works meanwhile."), nil
-	}
-	return ok(fmt.Sprintf("schema %q is at version %d", e.schema, e.space.Version)), nil
-}
-
-func (e *exam) rights(ctx context.Context) ([]Finding, error) {
-	if errors.Is(e.spaceErr, db.ErrNotInstalled) {
-		return skipped("the ID space cannot be read"), nil
-	}
-	role, err := value[string](ctx, e, "SELECT current_user")
-	if err != nil {
-		return nil, err
-	}
-	missing, err := query(ctx, e.pool, pgx.RowTo[string], rightsSQL, e.schema)
-	if err != nil {
-		return nil, err
-	}
-	advice := "As the schema's owner, run: " + e.command("migrate --grant "+shellWord(role))
-	switch {
-	case len(missing) > 3:
-		return problem(fmt.Sprintf("role %q lacks %s and %d more", role, strings.Join(missing[:3], ", "), len(missing)-3), advice), nil
-	case len(missing) > 0:
-		return problem(fmt.Sprintf("role %q lacks %s", role, strings.Join(missing, ", ")), advice), nil
-	case errors.Is(e.spaceErr, db.ErrPermission):
-		return problem(e.spaceErr.Error(), advice), nil
-	}
-	return ok(fmt.Sprintf("role %q may mint", role)), nil
-}
 
 func (e *exam) layout(context.Context) ([]Finding, error) {
 	l, now := e.space.Layout, e.space.Now
@@ -71,6 +25,15 @@ func (e *exam) layout(context.Context) ([]Finding, error) {
 		return problem("the layout ends on "+end+", within a year", advice), nil
 	}
 	return ok("the layout lasts until " + end), nil
+}
+
+func (e *exam) retired(context.Context) ([]Finding, error) {
+	if e.space.Retired {
+		return problem(fmt.Sprintf("the space was retired by a cut-over to %s, and grants nothing here", e.space.Successor),
+			fmt.Sprintf("Point the services at that database. To bring this one back, run '%s', without --from if that one is gone.",
+				e.command("cutover --from THAT_URL --to THIS_URL"))), nil
+	}
+	return ok("the space is not retired"), nil
 }
 
 // freeWorkers wants a quarter of the workers free. Providers give extras back
@@ -105,6 +68,8 @@ func (e *exam) fence(context.Context) ([]Finding, error) {
 		return problem(fmt.Sprintf("the fence or a lease lies %s ahead, so the database's clock was set back; some or all workers are blocked until %s",
 			furthest.Sub(s.Now).Round(time.Second), furthest.Add(-s.Horizon).Format(time.RFC3339)),
 			"Correct the database's clock, or wait. To mint at once, at the risk of repeats, run: "+e.command("fence --reset")), nil
+	case s.Fence.After(s.Now) && s.QuickWorkers:
+		return ok("the fence stands at " + s.Fence.Format(time.RFC3339) + ", as after any restart; quick workers bridge the time until then where they can"), nil
 	case s.Fence.After(s.Now):
 		return ok("IDs lead the clock for a while, as after any restart: the fence stands at " + s.Fence.Format(time.RFC3339)), nil
 	}
