@@ -195,7 +195,7 @@ func TestVersionRowsThatDisagreeWithTheSchema(t *testing.T) {
 func TestWhenQuickWorkersStart(t *testing.T) {
 	t.Parallel()
 	const restart = "VACUUM FULL pgsnow.worker"
-	const grant = "SELECT FROM pgsnow.space, pgsnow.acquire(identity, 1, 9e15::bigint, 'test', NULL, NULL, %d, 0)"
+	const grant = "SELECT FROM pgsnow.space, pgsnow.acquire(identity, 1, 9e15::bigint, 'test', '{}', '{}', %d, 0)"
 	quick := func(pool *pgxpool.Pool) bool { return must.Get(db.ReadSpace(t.Context(), pool, "")).QuickWorkers }
 
 	for _, cfg := range []migrations.Config{{NoQuickWorkers: true}, {Horizon: time.Second}, {WorkerRange: db.WorkerRange{First: 1, Last: 16}}} {

@@ -53,7 +53,7 @@ func Explain(err error, schema string) error {
 	case pgerrcode.InvalidSchemaName, pgerrcode.UndefinedTable, pgerrcode.UndefinedFunction:
 		return fmt.Errorf("%w as %q: call migrations.Up or run 'pgsnow migrate' (%w)", ErrNotInstalled, schema, err)
 	case emptied: // its message has the advice
-		return Emptied(err)
+		return fmt.Errorf("%w as %q (%w)", ErrNotInstalled, schema, err)
 	case pgerrcode.InsufficientPrivilege:
 		if !connecting(err) {
 			return fmt.Errorf("%w on schema %q: as the schema's owner, run 'pgsnow migrate --grant ROLE' to let a role mint; all else needs the owner (%w)",
