@@ -19,17 +19,22 @@ func TestAdoptRefusesByName(t *testing.T) {
 		{"CREATE TABLE t (id serial)", "no primary key"},
 		{"CREATE TABLE t (id uuid PRIMARY KEY)", "no serial, bigserial or identity"},
 		{"CREATE TABLE t (a serial, b serial, PRIMARY KEY (a, b))", "public.t.a, public.t.b"},
-		{"CREATE TABLE t (id serial PRIMARY KEY) PARTITION BY HASH (id)", "public.t takes part in partitioning"},
-		{table + "CREATE TABLE child () INHERITS (t)", "public.t takes part in partitioning or inheritance"},
-		{table + "CREATE TABLE r (t integer REFERENCES t, n integer) PARTITION BY LIST (n)", "public.r takes part"},
+		{"CREATE TABLE t (id integer PRIMARY KEY DEFAULT 1)", "nor an integer that a default generates"},
+		{"CREATE TABLE t (id serial PRIMARY KEY) PARTITION BY HASH (id)", "public.t.id is in its table's partition key"},
+		{table + "CREATE TABLE r (t integer REFERENCES t) PARTITION BY LIST ((t % 2))", "public.r.t is in its table's partition key"},
+		{"CREATE TABLE t (id bigserial PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (1000)",
+			"the partitioning of public.t would reject"},
+		{table + "CREATE TABLE p (id integer); CREATE TABLE child () INHERITS (t, p)", "public.child.id is inherited from both"},
 		{table + "CREATE TYPE shape AS (t integer); CREATE TABLE r OF shape (t REFERENCES t)", "public.r is a typed table"},
 		{table + "CREATE DOMAIN ref AS integer; CREATE TABLE r (t ref REFERENCES t)", "public.r.t has the type public.ref"},
 		{table + "CREATE TABLE r (n integer, t integer GENERATED ALWAYS AS (n) STORED REFERENCES t)", "public.r.t is a generated column"},
 		{table + "ALTER TABLE t ADD g bigint GENERATED ALWAYS AS (id + 1) STORED", "generated column g of table public.t"},
-		{table + "CREATE VIEW v AS TABLE t; CREATE MATERIALIZED VIEW m AS TABLE v", "materialized view public.m"},
+		{table + narrow + "CREATE MATERIALIZED VIEW m AS SELECT f(id) FROM t", "materialized view public.m would not work"},
 		{table + "CREATE RULE keep AS ON DELETE TO t WHERE OLD.id = 1 DO INSTEAD NOTHING", "rule keep on table public.t"},
 		{table + "CREATE VIEW v AS TABLE t; CREATE RULE keep AS ON DELETE TO v DO INSTEAD NOTHING", "rule keep on view public.v"},
-		{table + "CREATE FUNCTION top() RETURNS bigint RETURN (SELECT max(id) FROM t)", "function public.top()"},
+		{table + narrow + "CREATE FUNCTION top(low text) RETURNS bigint RETURN (SELECT f(id) FROM t WHERE low < 'a')",
+			"function public.top(text) would not work"},
+		{table + "CREATE FUNCTION due(date) RETURNS date BEGIN ATOMIC SELECT 1; SELECT $1 + id FROM t; END", "function public.due(date) would not work"},
 		{table + "CREATE VIEW v AS TABLE t; CREATE FUNCTION vs() RETURNS SETOF v LANGUAGE sql AS 'TABLE v'", "function public.vs()"},
 		{table + "CREATE TABLE history (was t[])", "column was of table public.history"},
 		{table + "CREATE PUBLICATION feed FOR TABLE t WHERE (id > 1)", "publication feed"},
@@ -70,7 +75,7 @@ func TestAdoptRefusesByName(t *testing.T) {
 func TestAdoptRejectsBadCalls(t *testing.T) {
 	t.Parallel()
 	d := newDatabase(t)
-	d.exec(`CREATE TABLE "Orders" (id serial PRIMARY KEY, related integer[])`)
+	d.exec(`CREATE TABLE "Orders" (id serial PRIMARY KEY, related text[])`)
 	for _, c := range []struct {
 		table  string
 		cfg    sqlgen.AdoptConfig
@@ -83,7 +88,7 @@ func TestAdoptRejectsBadCalls(t *testing.T) {
 		{`"Orders"`, sqlgen.AdoptConfig{LockTimeout: -time.Second}, db.ErrInvalidConfig, "lock timeout"},
 		{`"Orders"`, sqlgen.AdoptConfig{Widen: []string{"id"}}, db.ErrInvalidConfig, "audit.order_id"},
 		{`"Orders"`, sqlgen.AdoptConfig{Widen: []string{`"Orders".nothing`}}, sqlgen.ErrUnsupported, "nothing is not a column"},
-		{`"Orders"`, sqlgen.AdoptConfig{Widen: []string{`"Orders".related`}}, sqlgen.ErrUnsupported, "make it a bigint[] by hand"},
+		{`"Orders"`, sqlgen.AdoptConfig{Widen: []string{`"Orders".related`}}, sqlgen.ErrUnsupported, "has the type text[]"},
 		{`"Orders"`, sqlgen.AdoptConfig{Schema: "missing"}, db.ErrNotInstalled, "missing"},
 	} {
 		_, err := sqlgen.Adopt(t.Context(), d.pool, c.table, c.cfg)

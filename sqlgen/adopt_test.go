@@ -286,7 +286,7 @@ func TestAdoptInPlaceHandlesWhatOnlineRefuses(t *testing.T) {
 		CREATE TRIGGER über BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
 		ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY`)
 	_, err := sqlgen.Adopt(t.Context(), d.pool, "t", sqlgen.AdoptConfig{Online: true})
-	wantError(t, err, sqlgen.ErrUnsupported, "t_id_n_key", "t_id_excl", "public.own_key.t is an identity", "public.split is partitioned",
+	wantError(t, err, sqlgen.ErrUnsupported, "t_id_n_key", "t_id_excl", "public.split is partitioned",
 		"check someday", "rule tell", "publication feed", "über", "row security hides rows of public.t")
 
 	before := d.snapshot()

@@ -29,6 +29,12 @@ func gather(ctx context.Context, r *catalog.Reader, f *findings, changed []*cata
 			f.refuse("%s %s", o.Description, o.Problem)
 		}
 		d.objects = append(d.objects, o)
+		if o.Kind == catalog.Routine && !o.Mine {
+			f.note(ownerNote, o.Owner)
+		}
+		if o.Populated {
+			f.note("The %s is made anew and refreshed, while the tables are locked.", o.Description)
+		}
 		for _, oid := range []catalog.OID{o.Table, o.Target} {
 			if oid == 0 {
 				continue
@@ -46,9 +52,11 @@ func gather(ctx context.Context, r *catalog.Reader, f *findings, changed []*cata
 	return d, nil
 }
 
+const ownerNote = "Apply this file as a member of %s, who owns what it changes."
+
 func noteOwner(f *findings, t *catalog.Relation) {
 	if !t.Mine {
-		f.note("Apply this file as a member of %s, who owns what it changes.", t.Owner)
+		f.note(ownerNote, t.Owner)
 	}
 }
 
@@ -57,12 +65,20 @@ func (d *dependents) of(kind catalog.Kind) []*catalog.Object {
 	return slices.DeleteFunc(slices.Clone(d.objects), func(o *catalog.Object) bool { return o.Kind != kind })
 }
 
-// dropViews drops the views and what hangs on them. It runs before the tables
-// are locked, because a reader locks a view before its tables: the other order
-// would deadlock with it.
+// stillEmpty keeps a file from emptying a materialized view that has been filled since.
+const stillEmpty = `DO $$ BEGIN IF (SELECT relispopulated FROM pg_class WHERE oid = %[1]s::regclass) THEN
+    RAISE 'changed since this migration was written: materialized view %% has been filled', %[1]s
+    USING HINT = 'Empty it with REFRESH MATERIALIZED VIEW ... WITH NO DATA or, before Up, write the file again.'; END IF; END $$`
+
+// dropViews drops the views and what hangs on them, and sets the bodies of
+// routines aside. It runs before the tables are locked, because a reader locks a
+// view before its tables: the other order would deadlock with it.
 func (d *dependents) dropViews() script {
 	var s script
 	for _, o := range d.objects {
+		if o.Kind == catalog.MaterializedView && !o.Populated {
+			s.addf(stillEmpty, literal(o.Name))
+		}
 		if o.OnView {
 			s.add(o.Drop)
 		}
@@ -86,6 +102,7 @@ func (d *dependents) create(kept ...catalog.Kind) script {
 	var s script
 	for _, o := range slices.Backward(d.objects) {
 		if !slices.Contains(kept, o.Kind) {
+			s.add(o.Before...)
 			s.add(o.Create)
 			s.add(o.After...)
 		}
@@ -97,14 +114,32 @@ func (d *dependents) create(kept ...catalog.Kind) script {
 func (d *dependents) dressViews() script {
 	var views []catalog.SQL
 	var settings script
-	for _, view := range slices.Backward(d.of(catalog.View)) {
-		views = append(views, view.Name)
-		settings.add(view.Settings...)
+	for _, o := range slices.Backward(d.objects) {
+		if o.IsView() {
+			views = append(views, o.Name)
+			settings.add(o.Settings...)
+		}
 	}
 	if len(views) == 0 {
 		return nil
 	}
 	return append(script{plainRights(views...)}, settings...)
+}
+
+// refresh fills the materialized views that were filled. Each is read as its
+// owner sees it, so this comes after owners, policies and row security are back.
+func (d *dependents) refresh() script {
+	var s script
+	for _, view := range slices.Backward(d.of(catalog.MaterializedView)) {
+		if view.Populated {
+			s.addf("REFRESH MATERIALIZED VIEW %s", view.Name)
+			s.addf("ANALYZE %s", view.Name)
+		}
+	}
+	if len(s) == 0 {
+		return nil
+	}
+	return slices.Concat(script{"SET LOCAL row_security = on"}, s, script{"SET LOCAL row_security = off"})
 }
 
 // plainRights returns a statement that leaves new relations with every right for
@@ -130,6 +165,11 @@ func (s states) Sources() []string {
 		sources = appendNew(sources, state.Source)
 	}
 	return sources
+}
+
+// HasRoutine reports whether one of them is a function's or a procedure's.
+func (s states) HasRoutine() bool {
+	return slices.ContainsFunc(s, func(state *catalog.State) bool { return state.Type == "function" || state.Type == "procedure" })
 }
 
 // states returns those of the objects that create restores.
@@ -167,5 +207,6 @@ func (d *dependents) frame(kept ...catalog.Kind) frame {
 			f.Create.addf("ALTER TABLE %s FORCE ROW LEVEL SECURITY", t.Name)
 		}
 	}
+	f.Create = append(f.Create, d.refresh()...)
 	return f
 }

@@ -165,7 +165,7 @@ func (d *database) rows() []string {
 	d.t.Helper()
 	var all []string
 	for _, name := range d.strings(`SELECT oid::regclass::text FROM pg_class
-		WHERE relkind IN ('r', 'p', 'v') AND NOT relispartition AND relname <> 'goose_db_version'
+		WHERE relkind IN ('r', 'p', 'v', 'm') AND relispopulated AND NOT relispartition AND relname <> 'goose_db_version'
 		AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'pgsnow')`) {
 		for _, row := range d.strings("SELECT to_jsonb(r)::text FROM " + name + " AS r") {
 			all = append(all, name+" "+row)

@@ -197,7 +197,6 @@ func TestPartitionsRefuseByName(t *testing.T) {
 		{table + "ALTER TABLE t ADD EXCLUDE (n WITH =)", "t_n_excl is of a kind"},
 		{table + "ALTER TABLE t ADD CHECK (n > 0) NOT VALID", "t_n_check on table public.t is not valid"},
 		{table + "ALTER TABLE t ADD i integer GENERATED ALWAYS AS IDENTITY", "public.t.i is an identity"},
-		{table + "CREATE MATERIALIZED VIEW m AS SELECT count(*) FROM t", "materialized view public.m"},
 		{table + "CREATE FUNCTION f(t) RETURNS integer RETURN 1", "function public.f(public.t)"},
 		{table + "CREATE RULE r AS ON DELETE TO t DO INSTEAD NOTHING", "rule r on table public.t"},
 		{table + "CREATE PUBLICATION feed FOR TABLE t", "publication feed"},

@@ -25,7 +25,7 @@ its capital, and sales.orders names a schema.`,
   pgsnow sql adopt customers --online --format plain > adopt_customers.sql`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usageError{errors.New("name a migration: install, table, adopt or partitions")}
+			return usageError{errors.New("name a migration: install, table, adopt, widen or partitions")}
 		},
 	}
 	registerOutputFlags(cmd)
@@ -33,6 +33,7 @@ its capital, and sales.orders names a schema.`,
 		newSQLInstallCommand(),
 		newSQLTableCommand(),
 		newSQLAdoptCommand(),
+		newSQLWidenCommand(),
 		newSQLPartitionsCommand(),
 		newSQLDeclarationsCommand(),
 	)

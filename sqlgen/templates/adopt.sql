@@ -1,57 +1,79 @@
 {{template "summary" .}}
 {{- if .Narrow}}
 --
--- Their tables are rewritten, and can be neither read nor written until that is done.
+-- The tables of those columns are rewritten, and can be neither read nor written until all is done.
 {{- end}}
 
 -- +goose Up
 {{template "timeouts" .}}
 
+{{template "section" (or (and .Keys "GUARDS. They check the schema, and let those who insert mint IDs.") "GUARDS. They change nothing.")}}
 -- +goose StatementBegin
 DO $$
 BEGIN
 {{include "check references" . | indent 4}}
+{{- if .Keys}}
 
 {{include "grant" . | indent 4}}
+{{- end}}
 END $$;
 -- +goose StatementEnd
 
-{{template "unchanged statement" .Frame.States}}{{template "open" .Frame}}
+{{template "unchanged statement" .Frame.States -}}
+{{template "section" "MAKING WAY. What is taken away here is restored after the change."}}
+{{template "open" .Frame}}
+{{- if .Keys}}
 
 -- +goose StatementBegin
 DO $$
-BEGIN
-{{include "check keys" . | indent 4}}
-END $$;
+{{template "check keys" .}}
+$$;
 -- +goose StatementEnd
-
-{{.DropGenerator}}
-{{- range .Widened}}
-ALTER TABLE {{.Name}}{{range $i, $c := $.NarrowIn .}}{{if $i}},{{end}} ALTER COLUMN {{$c.Name}} TYPE bigint{{end}};
 {{- end}}
-ALTER TABLE {{.Table.Name}} ALTER COLUMN {{.Key.Name}} SET DEFAULT {{.Space}}.next_id();
-{{- template "close" .Frame}}
 
+{{template "section" "THE CHANGE."}}
+{{- with .DropOld}}
+{{.}}
+{{- end}}
+{{- range .Widened}}
+ALTER TABLE {{.Name}}{{range $i, $c := $.NarrowIn .}}{{if $i}},{{end}} ALTER COLUMN {{$c.Name}} TYPE {{$c.WideType}}{{end}};
+{{- end}}
+{{- with .SetNew}}
+{{.}}
+{{- end}}
+
+{{template "section" "RESTORING."}}
+{{- with .Frame.Create}}
+{{.}}
+{{- end}}
 ANALYZE {{names .Changed}};
 
 -- +goose Down
 {{template "timeouts" .}}
 
-{{template "unchanged statement" .DownFrame.States}}{{template "open" .DownFrame}}
+{{with .DownFrame.States -}}
+{{template "section" "GUARDS. They change nothing."}}
+{{template "unchanged statement" .}}
+{{- end -}}
+{{template "section" "MAKING WAY. What is taken away here is restored after the change."}}
+{{template "open" .DownFrame}}
 {{- if .Narrow}}
 
 -- +goose StatementBegin
 DO $$
-BEGIN
-{{include "check fit" . | indent 4}}
-END $$;
+{{template "check fit" .}}
+$$;
 -- +goose StatementEnd
 {{- end}}
 
-{{template "narrow" .}}
-{{- if .Sequence}}
+{{template "section" "THE CHANGE, UNDONE."}}
+{{- template "narrow" .}}
+{{- range .Sequences}}
 SELECT {{template "setval" .}}
 {{- end}}
-{{- template "close" .DownFrame}}
 
+{{template "section" "RESTORING."}}
+{{- with .DownFrame.Create}}
+{{.}}
+{{- end}}
 ANALYZE {{names .Changed}};

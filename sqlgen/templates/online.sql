@@ -1,6 +1,6 @@
 {{template "summary" .}}
 --
--- The tables stay in use. Apply this over a direct connection, not a transaction pooler.
+-- The tables stay in use. Apply this over connections that have no statement or transaction timeout.
 -- If it stops, for whatever reason, apply it again: it goes on where it was.
 -- To watch it:
 {{command (printf "SELECT * FROM %s ORDER BY position;" .Progress)}}
@@ -9,41 +9,55 @@
 
 -- +goose NO TRANSACTION
 -- +goose Up
-SET statement_timeout = 0;
-SET lock_timeout = '1h'; -- for locks that block no query; an index build waits for older transactions
-SET default_transaction_isolation = 'read committed';
-SET row_security = off; -- fail rather than overlook rows
-
+{{template "section" "GUARDS. They stop the migration before it changes a table."}}
 -- +goose StatementBegin
 DO $$
 BEGIN
     IF {{include "swapped" . | indent 4 | trim}} THEN
         RETURN;
     END IF;
+    SET LOCAL row_security = off; -- fail rather than overlook rows
+{{- if .Tables}}
+
+{{include "check timeouts" . | indent 4}}
+{{- end}}
 
 {{include "check references" . | indent 4}}
+{{- if .Keys}}
 
 {{include "check keys" . | indent 4}}
+{{- end}}
 {{- with .Swap.States}}
 
 {{include "check unchanged" . | indent 4}}
 {{- end}}
+{{- if .Keys}}
 
 {{include "grant" . | indent 4}}
+{{- end}}
 END $$;
 -- +goose StatementEnd
 
+{{template "section" "HELPERS. They run the steps and record them, and are removed at the end."}}
 {{template "helpers" .}}
 
-CREATE TABLE IF NOT EXISTS {{.Progress}} (
-    position    integer PRIMARY KEY,
-    step        text NOT NULL,
-    started_at  timestamptz,
-    finished_at timestamptz,
-    pages_done  bigint,
-    pages       bigint,
-    filenode    oid
-);
+-- +goose StatementBegin
+DO $sql$
+BEGIN
+    IF to_regclass({{literal .Progress}}) IS NULL THEN
+        CREATE TABLE {{.Progress}} (
+            position    integer PRIMARY KEY,
+            step        text NOT NULL,
+            started_at  timestamptz,
+            finished_at timestamptz,
+            pages_done  bigint,
+            pages       bigint,
+            filenode    oid
+        );
+{{indent 8 .ProgressRights}};
+    END IF;
+END $sql$;
+-- +goose StatementEnd
 INSERT INTO {{.Progress}} (step, position)
 SELECT * FROM unnest(ARRAY[
 {{- range .Tables}}
@@ -78,7 +92,7 @@ BEGIN
 {{- range .Tables}}
         COMMIT;
         CALL {{$.Attempt}}('ACCESS EXCLUSIVE', ARRAY[{{literal .Name}}::regclass], $sql$
-            ALTER TABLE {{.Name}}{{range $i, $c := .Shadows}}{{if $i}},{{end}} ADD COLUMN IF NOT EXISTS {{$c.Shadow}} bigint{{end}};
+            ALTER TABLE {{.Name}}{{range $i, $c := .Shadows}}{{if $i}},{{end}} ADD COLUMN IF NOT EXISTS {{$c.Shadow}} {{$c.WideType}}{{end}};
         $sql$);
 {{- end}}
 {{- end}}
@@ -93,6 +107,8 @@ BEGIN
 {{- end}}
 END $$;
 -- +goose StatementEnd
+
+{{template "section" "THE CHANGE."}}
 {{- range $t := .Tables}}
 
 {{comment (printf "Give %s a bigint shadow of each column, keep it equal, fill it and prove it equal." .Name)}}
@@ -105,7 +121,7 @@ LANGUAGE plpgsql AS {{.Body}};
 CALL {{$.Run}}({{literal (.Step "shadow")}}, 'ACCESS EXCLUSIVE', ARRAY[{{literal .Name}}::regclass], $sql$
     ALTER TABLE {{.Name}}
 {{- range .Shadows}}
-        ADD COLUMN {{.Shadow}} bigint,
+        ADD COLUMN {{.Shadow}} {{.WideType}},
 {{- if .NotNull}}
         ADD CONSTRAINT {{.NotNullCheck}} CHECK ({{.Shadow}} IS NOT NULL) NOT VALID,
 {{- end}}
@@ -149,6 +165,7 @@ CALL {{.Run}}('swap', 'ACCESS EXCLUSIVE', ARRAY[{{.Swap.Locks}}]::regclass[], $s
 {{- with .Swap.States}}
 {{include "unchanged block" . | indent 4}}
 {{end}}
+    -- Take away what stands in the way.
 {{indent 4 .Swap.Drop.String}}
 {{- if .Tables}}
 
@@ -164,6 +181,7 @@ CALL {{.Run}}('swap', 'ACCESS EXCLUSIVE', ARRAY[{{.Swap.Locks}}]::regclass[], $s
                 ({{literal $c.Table.Name}}::regclass, {{text $c.RawName}})
 {{- end}}
             )
+                AND d.deptype <> 'i' -- an identity's sequence is made anew
                 AND (d.classid, d.objid) NOT IN (
                     SELECT tableoid, oid FROM pg_attrdef WHERE (adrelid, adnum) = (a.attrelid, a.attnum)
                     UNION ALL
@@ -183,9 +201,11 @@ CALL {{.Run}}('swap', 'ACCESS EXCLUSIVE', ARRAY[{{.Swap.Locks}}]::regclass[], $s
     END $$;
 {{- end}}
 
+    -- The change itself.
 {{indent 4 .Swap.Rename.String}}
 {{- with .Swap.Create}}
 
+    -- Restore what stood in the way.
 {{indent 4 .String}}
 {{- end}}
 $sql$);
@@ -197,12 +217,21 @@ CALL {{$.Run}}({{literal .Step}}, 'SHARE UPDATE EXCLUSIVE', ARRAY[{{literal .Tab
 {{- end}}
 
 ANALYZE {{names .Changed}};
-CALL {{.CleanUp}}();
 
-RESET statement_timeout;
-RESET lock_timeout;
-RESET default_transaction_isolation;
-RESET row_security;
+{{template "section" "TIDYING UP. It touches none of your tables' rows or definitions."}}
+{{- if .StandIns}}
+-- sqlc cannot see into the swap, so these statements tell it the new types. The server skips each
+-- CREATE that says INHERITS, because the table exists, and alters that empty table. sqlc follows it,
+-- and gives the parent's column the child's type.
+{{- range $s := .StandIns}}
+DO $$ BEGIN CREATE TABLE IF NOT EXISTS {{.Name}} ({{range $i, $c := .Columns}}{{if $i}}, {{end}}{{.Name}} {{.Type}}{{end}}); END $$;
+CREATE TABLE IF NOT EXISTS {{.Name}} () INHERITS ({{.For.Name}});
+ALTER TABLE {{.Name}}{{range $i, $c := .Columns}}{{if $i}},{{end}}
+{{- if not $s.For.IsTable}} ADD IF NOT EXISTS {{.Name}} {{.Type}},{{end}} ALTER {{.Name}} TYPE {{.Type}}{{end}};
+DROP TABLE {{.Name}};
+{{- end}}
+{{end}}
+CALL {{.CleanUp}}();
 
 -- +goose Down
 -- Down is not online: it is one transaction that locks and rewrites the tables.
@@ -225,7 +254,7 @@ BEGIN
 {{- end}}
 
 {{include "narrow" . | indent 4}}
-{{- if .Sequence}}
+{{- range .Sequences}}
     PERFORM {{include "setval" . | indent 4 | trim}}
 {{- end}}
 {{- if .DownFrame.Create}}

@@ -1,13 +1,43 @@
 {{/* The procedures that run an online adoption. Each template takes an online. */}}
 
 {{define "swapped" -}}
+{{if .Keys}}{{$key := index .Keys 0 -}}
 EXISTS (
     SELECT FROM pg_attrdef AS d
     JOIN pg_attribute AS a ON (a.attrelid, a.attnum) = (d.adrelid, d.adnum)
     JOIN pg_depend AS p ON (p.classid, p.objid, p.refclassid) = (d.tableoid, d.oid, 'pg_proc'::regclass)
-    WHERE a.attrelid = {{literal .Table.Name}}::regclass AND a.attname = {{text .Key.RawName}}
+    WHERE a.attrelid = {{literal $key.Table.Name}}::regclass AND a.attname = {{text $key.RawName}}
         AND p.refobjid = to_regprocedure({{literal .NextID}})
 )
+{{- else}}{{$column := index .Narrow 0 -}}
+EXISTS (
+    SELECT FROM pg_attribute
+    WHERE attrelid = {{literal $column.Table.Name}}::regclass AND attname = {{text $column.RawName}} AND atttypid = '{{$column.WideType}}'::regtype
+)
+{{- end}}
+{{- end}}
+
+{{define "check timeouts" -}}
+-- Only a setting of the connection could lift a timeout for an index build, and that would outlive
+-- a failure. So stop if one could cut a step short. A step gets a second for each MB of its table.
+DECLARE
+    needed_ms bigint := (
+        SELECT 1000 + max(pg_total_relation_size(relation)) / 1000
+        FROM unnest(ARRAY[{{range $i, $t := .Locked}}{{if $i}}, {{end}}{{literal .Name}}{{end}}]::regclass[]) AS relation
+    );
+    timeout text := (
+        SELECT min(name) FROM pg_settings
+        WHERE CASE name
+            WHEN 'statement_timeout' THEN setting::bigint BETWEEN 1 AND needed_ms
+            WHEN 'transaction_timeout' THEN setting <> '0'
+        END
+    );
+BEGIN
+    IF timeout IS NOT NULL THEN
+        RAISE '% is %, which could cut a step short: apply this file with PGOPTIONS=''-c %=0'', or as a role that has no such limit',
+            timeout, current_setting(timeout), timeout;
+    END IF;
+END;
 {{- end}}
 
 {{define "invalid indexes" -}}
@@ -30,6 +60,7 @@ DECLARE
     deadline timestamptz;
     r        record;
 BEGIN
+    SET LOCAL row_security = off; -- fail rather than overlook rows
     LOOP
         BEGIN
             -- This lock blocks no query, and waiting for it makes autovacuum step aside.
@@ -71,6 +102,7 @@ LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE {{.Progress}} SET started_at = now() WHERE step = name AND started_at IS NULL;
     COMMIT;
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     PERFORM FROM {{.Progress}} WHERE step = name AND finished_at IS NULL FOR UPDATE;
     IF FOUND THEN
         CALL {{.Attempt}}(mode, relations, commands);
@@ -95,6 +127,8 @@ DECLARE
     enable  text;
 BEGIN
     LOOP
+        COMMIT;
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
         SELECT * INTO p FROM {{.Progress}} WHERE step = name AND finished_at IS NULL FOR UPDATE;
         EXIT WHEN NOT FOUND;
         IF p.filenode IS DISTINCT FROM pg_relation_filenode(relation) THEN -- a first run, or the table was rewritten
@@ -151,6 +185,9 @@ BEGIN
 {{- end}}
 {{- range .Indexes}}
     DROP SEQUENCE IF EXISTS {{.FullShadow}};
+{{- end}}
+{{- range .StandIns}}
+    DROP TABLE IF EXISTS {{.Name}};
 {{- end}}
     DROP PROCEDURE IF EXISTS {{.Attempt}}, {{.Run}}, {{.Backfill}}, {{.CleanUp}};
     DROP TABLE IF EXISTS {{.Progress}};

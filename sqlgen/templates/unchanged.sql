@@ -19,17 +19,18 @@ BEGIN
     SET LOCAL jit = off;
     FOR known IN
         SELECT pg_describe_object(object.classid, object.objid, object.objsubid) AS name, file.names[1] AS schema,
-            file.query AS written, live.query AS present,
+            {{if .HasRoutine}}object.classid, object.objid, {{end}}file.query AS written, live.query AS present,
             starts_with(encode(sha256(convert_to(live.facts, 'UTF8')), 'hex'), file.digest) AS same
         FROM (VALUES
 {{- range $i, $s := .}}{{if $i}},{{end}}
-            ({{text .Type}}, ARRAY[{{range $j, $name := .Names}}{{if $j}}, {{end}}{{text $name}}{{end}}], '{{.Digest}}',
+            ({{text .Type}}, ARRAY[{{range $j, $name := .Names}}{{if $j}}, {{end}}{{text $name}}{{end}}],
+{{- if $.HasRoutine}} ARRAY[{{range $j, $type := .Arguments}}{{if $j}}, {{end}}{{text $type}}{{end}}]::text[],{{end}} '{{.Digest}}',
 {{- with .Query}} $query$
 {{.String | trim | indent 16}} $query$)
 {{- else}} NULL){{end}}
 {{- end}}
-        ) AS file (type, names, digest, query)
-        CROSS JOIN pg_get_object_address(file.type, file.names, '{}') AS object
+        ) AS file (type, names, {{if .HasRoutine}}arguments, {{end}}digest, query)
+        CROSS JOIN pg_get_object_address(file.type, file.names, {{if .HasRoutine}}file.arguments{{else}}'{}'{{end}}) AS object
         LEFT JOIN LATERAL (
 {{- range $i, $source := .Sources}}{{if $i}}
             UNION ALL{{end}}
@@ -44,12 +45,19 @@ BEGIN
             CONTINUE WHEN form IS NULL;
             BEGIN
                 FOR pass IN 1..2 LOOP -- some expressions settle only when they are read a second time
+{{- if .HasRoutine}}
+                    IF known.classid = 'pg_proc'::regclass THEN -- replaced only until this block ends
+                        EXECUTE form;
+                        form := pg_get_functiondef(known.objid);
+                        CONTINUE;
+                    END IF;
+{{- end}}
                     EXECUTE format('CREATE VIEW %s AS %s', scratch, form);
                     form := pg_get_viewdef(scratch::regclass);
                     EXECUTE format('DROP VIEW %s', scratch);
                 END LOOP;
                 forms[i] := form;
-            EXCEPTION WHEN undefined_column OR undefined_table OR undefined_function OR undefined_object THEN
+            EXCEPTION WHEN undefined_column OR undefined_table OR undefined_function OR undefined_object{{if .HasRoutine}} OR invalid_function_definition{{end}} THEN
                 forms[i] := '';
             END;
         END LOOP;

@@ -5,6 +5,7 @@ package catalog
 
 import (
 	"context"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"fmt"
@@ -28,6 +29,12 @@ type Reader struct {
 	tx        pgx.Tx
 	found     map[string]OID
 	relations map[OID]*Relation
+	prepared  map[string]string // the statement's name for a query's text
+
+	// Each of these is read whole, once, because the catalog has no index for it.
+	referrers, targets map[ColumnID][]ColumnID
+	publications       map[OID][]string
+	sequenceCallers    []routineSource
 }
 
 // Open starts a Reader that knows the given relations by name. Each name is
@@ -37,7 +44,7 @@ func Open(ctx context.Context, pool *pgxpool.Pool, names ...string) (*Reader, er
 	if err != nil {
 		return nil, fmt.Errorf("reading the catalog: %w", err)
 	}
-	r := &Reader{tx: tx, found: map[string]OID{}, relations: map[OID]*Relation{}}
+	r := &Reader{tx: tx, found: map[string]OID{}, relations: map[OID]*Relation{}, prepared: map[string]string{}}
 	if err := r.start(ctx, names); err != nil {
 		r.Close(ctx)
 		return nil, err
@@ -56,12 +63,32 @@ func (r *Reader) start(ctx context.Context, names []string) error {
 		}
 		r.found[name] = oids[0]
 	}
-	_, err := collect(ctx, r, pgx.RowTo[string], "settings")
+	if _, err := collect(ctx, r, pgx.RowTo[string], "settings"); err != nil {
+		return err
+	}
+	published, err := list[struct {
+		Relation OID
+		Name     string
+	}](ctx, r, "publications")
+	r.publications = map[OID][]string{}
+	for _, p := range published {
+		r.publications[p.Relation] = append(r.publications[p.Relation], p.Name)
+	}
 	return err
 }
 
+// Tx returns the snapshot's transaction, for others who read the same catalog.
+func (r *Reader) Tx() pgx.Tx { return r.tx }
+
 // Close ends the snapshot.
 func (r *Reader) Close(ctx context.Context) {
+	// A pooler gives the server's connection to others after the transaction, so its statements go first.
+	for _, name := range r.prepared {
+		if err := r.tx.Conn().Deallocate(ctx, name); err != nil {
+			_ = r.tx.Conn().Close(ctx) // or it would return to the pool with them
+			break
+		}
+	}
 	_ = r.tx.Rollback(ctx) // nothing was written, and pgx discards a connection that fails here
 }
 
@@ -70,15 +97,47 @@ func (r *Reader) Named(ctx context.Context, name string) (*Relation, error) {
 	return r.Relation(ctx, r.found[name])
 }
 
-// collect runs one of the embedded queries. It prepares no named statement, so
-// that it works through a connection pooler.
-func collect[T any](ctx context.Context, r *Reader, scan pgx.RowToFunc[T], query string, args ...any) ([]T, error) {
+// Tables returns the user's tables that have a column with a default or an identity.
+func (r *Reader) Tables(ctx context.Context) ([]*Relation, error) {
+	oids, err := collect(ctx, r, pgx.RowTo[OID], "tables")
+	if err != nil {
+		return nil, err
+	}
+	return r.relationsOf(ctx, oids)
+}
+
+// LockRoom returns how many locks the server is sure to have room for.
+func (r *Reader) LockRoom(ctx context.Context) (int, error) {
+	room, err := collect(ctx, r, pgx.RowTo[int], "lock_room")
+	if err != nil {
+		return 0, err
+	}
+	return room[0], nil
+}
+
+// query prepares each text once, because most cost more to plan than to run.
+func (r *Reader) query(ctx context.Context, text string, args ...any) (pgx.Rows, error) {
+	name, ok := r.prepared[text]
+	if !ok {
+		name = "pgsnow_" + rand.Text()
+		if _, err := r.tx.Prepare(ctx, name, text); err != nil {
+			return nil, err
+		}
+		r.prepared[text] = name
+	}
+	return r.tx.Query(ctx, name, args...)
+}
+
+// collect runs one of the embedded queries.
+func collect[T any](ctx context.Context, r *Reader, scan pgx.RowToFunc[T], query string, args ...any) (all []T, err error) {
 	text, err := queries.ReadFile("queries/" + query + ".sql")
 	if err != nil {
 		return nil, err
 	}
-	rows, _ := r.tx.Query(ctx, string(text), append([]any{pgx.QueryExecModeDescribeExec}, args...)...)
-	all, err := pgx.CollectRows(rows, scan)
+	rows, err := r.query(ctx, string(text), args...)
+	if err == nil {
+		all, err = pgx.CollectRows(rows, scan)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the catalog (%s): %w", query, err)
 	}

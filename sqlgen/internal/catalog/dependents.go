@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // A Kind is a sort of dependent object.
@@ -11,16 +13,19 @@ type Kind string
 
 // The kinds, as the dependents query names them.
 const (
-	View          Kind = "view"
-	Policy        Kind = "policy"
-	Trigger       Kind = "trigger"
-	ForeignKey    Kind = "foreign_key"
-	Statistics    Kind = "statistics"
-	Check         Kind = "check"
-	Index         Kind = "index" // with its constraint, if it has one
-	NotNull       Kind = "not_null"
-	OwnedSequence Kind = "owned_sequence"
-	Other         Kind = "other" // cannot be dropped and restored
+	View             Kind = "view"
+	MaterializedView Kind = "materialized_view"
+	Routine          Kind = "routine" // with a RETURN or BEGIN ATOMIC body
+	Policy           Kind = "policy"
+	Trigger          Kind = "trigger"
+	ForeignKey       Kind = "foreign_key"
+	Statistics       Kind = "statistics"
+	Check            Kind = "check"
+	Index            Kind = "index"          // with its constraint, if it has one
+	RestatedIndex    Kind = "restated_index" // of a partitioned table or a materialized view; the query calls it an index
+	NotNull          Kind = "not_null"
+	OwnedSequence    Kind = "owned_sequence"
+	Other            Kind = "other" // cannot be dropped and restored
 )
 
 // An Object is something that depends on a table or a column.
@@ -28,7 +33,7 @@ type Object struct {
 	Kind        Kind
 	OID         OID
 	Description string
-	OnView      bool // it is a view, or depends on one
+	OnView      bool // it is a view or a routine, or depends on a view
 
 	Name      SQL
 	RawName   string
@@ -42,18 +47,36 @@ type Object struct {
 	Keys      []int16 // the columns of a constraint or index
 	LocalOnly bool    // a partitioned table cannot have it
 
-	State    *State `db:"-"` // nil for a kind that has none
-	Settings []SQL  `db:"-"` // of a view
+	State *State `db:"-"` // nil for a kind that has none
+
+	// Of a view, materialized or not.
+	Settings  []SQL `db:"-"`
+	Populated bool
+	Retyped   []TypedName `db:"-"` // the columns whose type changes, once it has been probed
+
+	// Of a routine.
+	Owner           SQL
+	Mine            bool // the connected role has the owner's rights
+	Head, Body      SQL
+	NamedParameters SQL // as a select list of nulls
+	ParameterTypes  []SQL
+	Tried           bool `db:"-"` // Probe could try all of its body
 
 	// Of an index.
 	Definition  SQL
+	Options     SQL
 	Tablespace  SQL
-	Constraint  SQL // PRIMARY KEY, UNIQUE, EXCLUDE or empty
+	Restated    bool  // its kind is RestatedIndex
+	Before      []SQL `db:"-"` // restores the partitions' indexes, for Create to attach
+	Constraint  SQL   // PRIMARY KEY, UNIQUE, EXCLUDE or empty
 	Unique      bool
 	Deferrable  bool
 	NarrowClass string // an operator class that was chosen for a narrow integer
 	Marks       []SQL  // makes it the table's replica identity or cluster order
 }
+
+// IsView reports whether the object is a view, materialized or not.
+func (o *Object) IsView() bool { return o.Kind == View || o.Kind == MaterializedView }
 
 // Dependents returns what depends on the columns, directly or not, in an order
 // in which it can be dropped. It can be restored in the reverse order.
@@ -104,10 +127,10 @@ func (w *walk) visit(ctx context.Context, relation OID, column int16, isView boo
 		if err != nil {
 			return err
 		}
-		o.OnView = isView || o.Kind == View
+		o.OnView = isView || o.IsView() || o.Kind == Routine
 		w.seen[key] = o
-		if o.Kind == View || o.Kind == Index {
-			if err := w.visit(ctx, o.OID, 0, o.Kind == View); err != nil {
+		if o.IsView() || f.Kind == Index {
+			if err := w.visit(ctx, o.OID, 0, o.IsView()); err != nil {
 				return err
 			}
 		}
@@ -118,7 +141,7 @@ func (w *walk) visit(ctx context.Context, relation OID, column int16, isView boo
 
 // sorted puts views first, in the walk's order, and groups the rest by kind.
 func (w *walk) sorted() []*Object {
-	kinds := []Kind{Policy, Trigger, ForeignKey, Statistics, Check, Index, NotNull, OwnedSequence, Other}
+	kinds := []Kind{Policy, Trigger, ForeignKey, Statistics, Check, Index, RestatedIndex, NotNull, OwnedSequence, Other}
 	rank := func(o *Object) int {
 		if o.OnView {
 			return -1
@@ -143,10 +166,18 @@ func (r *Reader) describe(ctx context.Context, id Object) (*Object, error) {
 		return nil, err
 	}
 	o.Kind, o.OID, o.Description = id.Kind, id.OID, id.Description
+	switch {
+	case o.Kind == Routine:
+		o.planRoutine()
+	case o.Restated:
+		if err := r.restateIndex(ctx, o); err != nil {
+			return nil, err
+		}
+	}
 	if o.State, err = r.objectState(ctx, o); err != nil {
 		return nil, err
 	}
-	if o.Kind != View {
+	if !o.IsView() {
 		return o, nil
 	}
 	settings, err := r.Settings(ctx, o.OID)
@@ -155,4 +186,23 @@ func (r *Reader) describe(ctx context.Context, id Object) (*Object, error) {
 		o.Problem = cmp.Or(o.Problem, s.Problem)
 	}
 	return o, err
+}
+
+// restateIndex plans to drop an index and make it again. That of a materialized
+// view goes with the view. A partitioned one the server would rebuild by itself,
+// but would forget the names and settings of its parts.
+func (r *Reader) restateIndex(ctx context.Context, o *Object) error {
+	o.Kind, o.Create, o.After = RestatedIndex, o.WholeIndex(), slices.Concat(o.After, o.Marks)
+	parts, err := collect(ctx, r, pgx.RowTo[OID], "partition_indexes", o.OID)
+	if err != nil {
+		return err
+	}
+	for _, oid := range parts {
+		part, err := one[Object](ctx, r, "index", oid)
+		if err != nil {
+			return err
+		}
+		o.Before = slices.Concat(o.Before, []SQL{part.WholeIndex()}, part.After, part.Marks)
+	}
+	return nil
 }

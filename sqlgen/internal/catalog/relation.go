@@ -2,7 +2,9 @@ package catalog
 
 import (
 	"context"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -20,6 +22,9 @@ type Relation struct {
 	IsTable     bool
 	Partitioned bool
 	Inherits    bool // has a parent or children, by partitioning or inheritance
+	IsPartition bool
+	Parents     []OID
+	Children    []OID
 	Typed       bool // made by CREATE TABLE OF
 	Unlogged    bool
 	Tuned       bool // it or an index has storage parameters, a tablespace or a cluster order
@@ -34,9 +39,9 @@ type Relation struct {
 	RangeKey        int16 // the one column of PARTITION BY RANGE, else 0
 	ReplicaIdentity bool  // other than the default
 
-	Publications      []string
+	Publications      []string `db:"-"`
 	Rules             []string
-	UnvalidatedChecks []string
+	UnvalidatedChecks []string // NOT NULL constraints too
 	RowTypeUsers      []string // stored columns of the table's row type
 	RowFunctions      []string // functions that return that type
 	BeforeTriggers    []string
@@ -57,6 +62,46 @@ type Column struct {
 	Identity  SQL // ALWAYS, BY DEFAULT or empty
 	Generated bool
 	Sequence  OID // of an identity, or of a default that is only a nextval call
+
+	Inherited      bool
+	InPartitionKey bool
+	Indexed        bool   // an index gives its lowest and highest value
+	Volatility     string // of the least steady function in Default: i, s or v, or empty if it calls none
+	Minted         bool   // Default calls the next_id of some ID space
+}
+
+// A ColumnID is the catalog's address of a column.
+type ColumnID struct {
+	Relation OID
+	Number   int16
+}
+
+// ID returns the column's address.
+func (c *Column) ID() ColumnID { return ColumnID{c.Table.OID, c.Number} }
+
+// IsArray reports whether the column's type is an array.
+func (c *Column) IsArray() bool { return strings.HasSuffix(string(c.BaseType), "[]") }
+
+// WideType returns the type that widening gives the column.
+func (c *Column) WideType() SQL {
+	if c.IsArray() {
+		return "bigint[]"
+	}
+	return "bigint"
+}
+
+// Limit returns the highest value of the column's type, or of its elements' type.
+func (c *Column) Limit() int64 { return limit(c.BaseType) }
+
+func limit(integerType SQL) int64 {
+	switch strings.TrimSuffix(string(integerType), "[]") {
+	case "smallint":
+		return math.MaxInt16
+	case "integer":
+		return math.MaxInt32
+	default:
+		return math.MaxInt64
+	}
 }
 
 // FullName returns the column's name after its schema's and its table's.
@@ -92,62 +137,38 @@ func (r *Reader) Relation(ctx context.Context, oid OID) (*Relation, error) {
 	for _, c := range t.Columns {
 		c.Table = t
 	}
+	t.Publications = r.publications[oid]
 	r.relations[oid] = t
 	return t, nil
 }
 
-// Referrers returns the columns whose foreign keys refer to c.
-func (r *Reader) Referrers(ctx context.Context, c *Column) ([]*Column, error) {
-	return r.linked(ctx, "referrers", c)
-}
-
-// Targets returns the columns to which c's foreign keys refer.
-func (r *Reader) Targets(ctx context.Context, c *Column) ([]*Column, error) {
-	return r.linked(ctx, "targets", c)
-}
-
-func (r *Reader) linked(ctx context.Context, query string, c *Column) ([]*Column, error) {
-	links, err := list[struct {
-		Relation OID
-		Number   int16
-	}](ctx, r, query, c.Table.OID, c.Number)
-	if err != nil {
-		return nil, err
-	}
-	var columns []*Column
-	for _, link := range links {
-		t, err := r.Relation(ctx, link.Relation)
-		if err != nil {
+func (r *Reader) relationsOf(ctx context.Context, oids []OID) ([]*Relation, error) {
+	tables := make([]*Relation, len(oids))
+	for i, oid := range oids {
+		var err error
+		if tables[i], err = r.Relation(ctx, oid); err != nil {
 			return nil, err
 		}
-		columns = append(columns, t.Column(link.Number))
 	}
-	return columns, nil
+	return tables, nil
 }
 
-// A Sequence is the sequence behind a serial or identity column.
-type Sequence struct {
-	Name       SQL
-	Type       SQL
-	Unlogged   bool
-	Options    SQL // as CREATE SEQUENCE takes them
-	Descending bool
-	Start      int64
-	End        int64
-	Last       *int64   // nil if unused or unreadable
-	Owned      bool     // by the column
-	OtherUsers []string // what else depends on it
+// A Size is how much a table holds, without its partitions or children.
+type Size struct {
+	Bytes int64 // with indexes and TOAST
+	Rows  int64 // as the planner estimates
 }
 
-// Sequence describes c's sequence.
-func (r *Reader) Sequence(ctx context.Context, c *Column) (*Sequence, error) {
-	return one[Sequence](ctx, r, "sequence", c.Sequence, c.Table.OID, c.Number)
+// Size returns the size of t. It reads no row.
+func (r *Reader) Size(ctx context.Context, t *Relation) (*Size, error) {
+	return one[Size](ctx, r, "size", t.OID)
 }
 
 // A Setting gives a relation or column that was made anew something that the
 // old one had: its owner, a grant, a comment or an option.
 type Setting struct {
 	Statement SQL
+	Storage   bool   // it sets a column's storage or compression
 	Problem   string // why Statement would not restore it faithfully
 }
 
@@ -165,16 +186,4 @@ func (r *Reader) ColumnSettings(ctx context.Context, c *Column) ([]Setting, erro
 // of the given unquoted names.
 func (r *Reader) Taken(ctx context.Context, t *Relation, names []string) ([]string, error) {
 	return collect(ctx, r, pgx.RowTo[string], "taken", t.OID, names)
-}
-
-// SuspectColumns returns narrow integer columns that have no foreign key but
-// are named as if they referred to key.
-func (r *Reader) SuspectColumns(ctx context.Context, key *Column) ([]SQL, error) {
-	return collect(ctx, r, pgx.RowTo[SQL], "suspect_columns", key.Table.OID, key.Number)
-}
-
-// SuspectRoutines describes the routines that use a narrow integer and either
-// mention one of the tables or are fired by one.
-func (r *Reader) SuspectRoutines(ctx context.Context, tables []OID) ([]string, error) {
-	return collect(ctx, r, pgx.RowTo[string], "suspect_routines", tables)
 }

@@ -15,10 +15,11 @@ import (
 // the columns and on whether it was restored from a dump. So expressions stay
 // out of the digest, and are compared by the server that applies the file.
 type State struct {
-	Type   string   // with Names, as pg_get_object_address takes them
-	Names  []string // unquoted
-	Digest string   // of everything but Query
-	Query  SQL      // holds the object's expressions, if it has any
+	Type      string   // with Names and Arguments, as pg_get_object_address takes them
+	Names     []string // unquoted
+	Arguments []string // the types of a routine's parameters
+	Digest    string   // of everything but Query
+	Query     SQL      // holds the object's expressions, if it has any; of a routine, its definition
 
 	// Source is the query that reads the state, here and in the migration. It
 	// gives the text to digest and Query, for an address named object.
@@ -28,9 +29,15 @@ type State struct {
 // objectState returns the state of o, or nil if its kind has none of its own.
 func (r *Reader) objectState(ctx context.Context, o *Object) (*State, error) {
 	switch o.Kind {
-	case View:
+	case Routine:
+		s, err := r.state(ctx, "routine", "pg_proc", o.OID, 0)
+		if err == nil {
+			s.Query = o.Create
+		}
+		return s, err
+	case View, MaterializedView:
 		return r.state(ctx, "relation", "pg_class", o.OID, 0)
-	case Index:
+	case Index, RestatedIndex:
 		return r.state(ctx, "index", "pg_class", o.OID, 0)
 	case ForeignKey, Check:
 		return r.state(ctx, "constraint", "pg_constraint", o.OID, 0)
@@ -65,8 +72,11 @@ func (r *Reader) state(ctx context.Context, kind, class string, oid OID, column 
 		return nil, err
 	}
 	query := strings.Replace(string(outer), "(%s)", "("+string(source)+")", 1)
-	rows, _ := r.tx.Query(ctx, query, pgx.QueryExecModeDescribeExec, class, oid, column)
-	s, err := pgx.CollectExactlyOneRow(rows, pgx.RowToAddrOfStructByName[State])
+	var s *State
+	rows, err := r.query(ctx, query, class, oid, column)
+	if err == nil {
+		s, err = pgx.CollectExactlyOneRow(rows, pgx.RowToAddrOfStructByName[State])
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the catalog (state of a %s): %w", kind, err)
 	}

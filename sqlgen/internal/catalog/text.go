@@ -23,6 +23,9 @@ var hazard = regexp.MustCompile(`[\r\n]|--|\$\$|\$sql\$|\$query\$`)
 // alias matches the start of a relation's alias. The server prints key words in capitals.
 var alias = regexp.MustCompile(`^ (?:AS$|[a-z_"])`)
 
+// deferral matches the end of a constraint's definition.
+var deferral = regexp.MustCompile(` DEFERRABLE( INITIALLY DEFERRED)?$`)
+
 var (
 	literalEscapes = strings.NewReplacer("\n", `\n`, "\r", `\r`, "--", `\x2d\x2d`, "$", `\x24`)
 	nameEscapes    = strings.NewReplacer("\n", `\000A`, "\r", `\000D`, "--", `\002D\002D`, "$", `\0024`, `\`, `\\`)
@@ -46,9 +49,9 @@ func (s SQL) String() string {
 
 func (s SQL) tokens() []string { return token.FindAllString(string(s), -1) }
 
-// redirect makes a query read each relation that is a key of standIns from that
-// key's value. A relation without an alias gets its own name as one.
-func (s SQL) redirect(standIns map[SQL]string) string {
+// redirect makes a query read each relation that has a stand-in from that, and
+// returns those that it used. A relation without an alias gets its own name as one.
+func (s SQL) redirect(standIns map[SQL]*standIn) (query string, used []*standIn) {
 	in := append(s.tokens(), "", "", "", "") // room to look ahead
 	var out strings.Builder
 	for i := 0; in[i] != ""; i++ {
@@ -58,30 +61,53 @@ func (s SQL) redirect(standIns map[SQL]string) string {
 			continue
 		}
 		i += 2
-		out.WriteString(standIn)
+		out.WriteString(standIn.name)
+		used = append(used, standIn)
 		if !alias.MatchString(in[i+1] + in[i+2]) {
 			out.WriteString(" " + in[i])
 		}
 	}
-	return out.String()
+	return out.String(), used
 }
 
 // ReliesOnOrder reports whether the object's expressions may take the columns of t
 // by position: in an alias with a list of columns, in a cast to its row type, or
 // from a function of that type, to which the server always gives such a list.
 func (o *Object) ReliesOnOrder(t *Relation) bool {
+	if o.State == nil || (len(t.RowFunctions) == 0 && !strings.Contains(string(o.State.Query), string(t.Name))) {
+		return false
+	}
 	name := regexp.QuoteMeta(string(t.Name))
 	uses := []string{name + ` (?:\w+|(?:"[^"]*")+)\(`, `[^*]::` + name + `\W`}
 	for _, function := range t.RowFunctions {
 		uses = append(uses, regexp.QuoteMeta(function+"("))
 	}
-	return o.State != nil && regexp.MustCompile(strings.Join(uses, "|")).MatchString(string(o.State.Query))
+	return regexp.MustCompile(strings.Join(uses, "|")).MatchString(string(o.State.Query))
 }
 
-// IndexHead returns the part of the index's definition that IndexBody leaves out.
-func (o *Object) IndexHead() SQL {
-	in := o.Definition.tokens()
-	return SQL(strings.Join(in[:slices.Index(in, "USING")], ""))
+// WholeIndex returns the statement that makes the index or its constraint, with its
+// options and tablespace, and on every partition.
+func (o *Object) WholeIndex() SQL {
+	switch o.Constraint {
+	case "":
+		in := o.Definition.tokens()
+		head := in[:slices.Index(in, "USING")]
+		if only := slices.Index(head, "ONLY"); only >= 0 {
+			head = slices.Concat(head[:only], head[only+2:])
+		}
+		return SQL(strings.Join(head, "")) + o.IndexBody(nil)
+	case "EXCLUDE": // the server prints these with their options
+		return o.Create
+	}
+	timing := deferral.FindString(string(o.Create))
+	create := SQL(strings.TrimSuffix(string(o.Create), timing))
+	if o.Options != "" {
+		create += " WITH (" + o.Options + ")"
+	}
+	if o.Tablespace != "" {
+		create += " USING INDEX TABLESPACE " + o.Tablespace
+	}
+	return create + SQL(timing)
 }
 
 // IndexBody returns the index's definition from USING on, with its tablespace,

@@ -1,19 +1,21 @@
 -- What depends directly on column $2 of relation $1. Column 0 stands for the whole relation,
 -- with its row type or, for an index, its constraint.
-WITH dependent AS (
+WITH row_type AS (
+    SELECT ARRAY[oid, typarray] AS oids FROM pg_type WHERE $2::smallint = 0 AND oid = (SELECT reltype FROM pg_class WHERE oid = $1)
+),
+dependent AS (
     SELECT classid, objid, objsubid, deptype
     FROM pg_depend
-    WHERE refclassid = 'pg_class'::regclass AND refobjid = $1 AND $2::smallint IN (0, refobjsubid)
+    WHERE refclassid = 'pg_class'::regclass AND refobjid = $1 AND $2 IN (0, refobjsubid)
     UNION
     SELECT d.classid, d.objid, d.objsubid, d.deptype
-    FROM pg_type AS t
-    JOIN pg_depend AS d ON d.refclassid = t.tableoid AND d.refobjid IN (t.oid, t.typarray)
-    WHERE $2 = 0 AND t.typrelid = $1
+    FROM row_type
+    JOIN pg_depend AS d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = ANY (row_type.oids)
     UNION
     SELECT d.classid, d.objid, d.objsubid, d.deptype
     FROM pg_constraint AS c
     JOIN pg_depend AS d ON (d.refclassid, d.refobjid) = (c.tableoid, c.oid)
-    WHERE c.conindid = $1 AND c.contype IN ('p', 'u')
+    WHERE c.conrelid = (SELECT indrelid FROM pg_index WHERE indexrelid = $1) AND c.conindid = $1 AND c.contype IN ('p', 'u')
 ),
 classified AS (
     SELECT
@@ -25,10 +27,15 @@ classified AS (
             WHEN d.classid = 'pg_type'::regclass AND d.deptype = 'i' THEN NULL
             WHEN rel.relkind = 't' OR (rel.relkind = 'S' AND d.deptype = 'i') THEN NULL
             WHEN def.adrelid = $1 AND $2 IN (0, def.adnum) THEN NULL
-            WHEN con.contype = 't' OR con.conparentid <> 0 OR trig.tgisinternal THEN NULL
+            WHEN con.contype = 't' OR con.conparentid <> 0 OR con.coninhcount > 0 THEN NULL
+            WHEN trig.tgisinternal OR trig.tgparentid <> 0 OR (rel.relkind IN ('i', 'I') AND rel.relispartition) THEN NULL
 
             WHEN rule.rulename = '_RETURN' AND ruled.relkind = 'v' OR rel.relkind = 'v' THEN 'view'
-            WHEN rel.relkind = 'i' OR con.contype IN ('p', 'u', 'x') THEN 'index'
+            WHEN rule.rulename = '_RETURN' AND ruled.relkind = 'm' OR rel.relkind = 'm' THEN 'materialized_view'
+            WHEN rel.relkind IN ('i', 'I') OR con.contype IN ('p', 'u', 'x') THEN 'index'
+            WHEN proc.prosqlbody IS NOT NULL AND NOT EXISTS ( -- its body depends on the relation, and its signature does not
+                SELECT FROM row_type WHERE oids && (coalesce(proc.proallargtypes, proc.proargtypes::oid[]) || proc.prorettype)
+            ) THEN 'routine'
             WHEN rel.relkind = 'S' THEN 'owned_sequence'
             WHEN con.contype = 'f' THEN 'foreign_key'
             WHEN con.contype = 'c' AND con.conrelid <> 0 THEN 'check'
@@ -49,14 +56,15 @@ classified AS (
     LEFT JOIN pg_class AS ruled ON ruled.oid = rule.ev_class
     LEFT JOIN pg_constraint AS con ON (con.tableoid, con.oid) = (d.classid, d.objid)
     LEFT JOIN pg_trigger AS trig ON (trig.tableoid, trig.oid) = (d.classid, d.objid)
+    LEFT JOIN pg_proc AS proc ON (proc.tableoid, proc.oid) = (d.classid, d.objid)
     LEFT JOIN pg_attrdef AS def ON (def.tableoid, def.oid) = (d.classid, d.objid)
     LEFT JOIN pg_attribute AS att ON (att.attrelid, att.attnum) = (def.adrelid, def.adnum)
 )
 SELECT DISTINCT
     kind,
-    CASE WHEN kind IN ('view', 'index') THEN relation ELSE objid END AS oid,
+    CASE WHEN kind IN ('view', 'materialized_view', 'index') THEN relation ELSE objid END AS oid,
     CASE
-        WHEN kind IN ('view', 'index') THEN pg_describe_object('pg_class'::regclass, relation, 0)
+        WHEN kind IN ('view', 'materialized_view', 'index') THEN pg_describe_object('pg_class'::regclass, relation, 0)
         ELSE description
     END COLLATE "C" AS description
 FROM classified

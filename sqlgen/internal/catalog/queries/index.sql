@@ -21,6 +21,8 @@ SELECT
         ORDER BY attnum
     ) AS after,
     i.indisvalid AS valid,
+    (SELECT relkind <> 'r' FROM pg_class WHERE oid = i.indrelid) AS restated,
+    coalesce(array_to_string(c.reloptions, ', '), '') AS options,
     i.indisexclusion AS local_only,
     pg_get_indexdef(c.oid) AS definition,
     coalesce((SELECT quote_ident(spcname) FROM pg_tablespace WHERE oid = c.reltablespace), '') AS tablespace,
@@ -30,7 +32,9 @@ SELECT
     (i.indkey::smallint[])[0:i.indnkeyatts - 1] AS keys,
     coalesce((
         SELECT min(opcname::text) FROM pg_opclass
-        WHERE oid = ANY (i.indclass) AND NOT opcdefault AND opcintype IN ('smallint'::regtype, 'integer'::regtype)
+        WHERE oid = ANY (i.indclass) AND (
+            NOT opcdefault AND opcintype IN ('smallint'::regtype, 'integer'::regtype) OR opcintype = 'integer[]'::regtype
+        )
     ), '') AS narrow_class,
     array_remove(ARRAY[
         CASE WHEN i.indisreplident THEN format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', i.indrelid::regclass, c.relname) END,
@@ -38,5 +42,5 @@ SELECT
     ], NULL) AS marks
 FROM pg_index AS i
 JOIN pg_class AS c ON c.oid = i.indexrelid
-LEFT JOIN pg_constraint AS con ON con.conindid = c.oid AND con.contype IN ('p', 'u', 'x')
+LEFT JOIN pg_constraint AS con ON (con.conrelid, con.conindid) = (i.indrelid, c.oid) AND con.contype IN ('p', 'u', 'x')
 WHERE c.oid = $1

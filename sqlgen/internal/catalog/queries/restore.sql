@@ -4,7 +4,7 @@ WITH rel AS (
     SELECT
         c.*,
         c.oid::regclass AS name,
-        CASE c.relkind WHEN 'v' THEN 'VIEW' WHEN 'S' THEN 'SEQUENCE' ELSE 'TABLE' END AS keyword,
+        CASE c.relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' WHEN 'S' THEN 'SEQUENCE' ELSE 'TABLE' END AS keyword,
         acldefault(CASE c.relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", c.relowner) AS plain_acl
     FROM pg_class AS c
     WHERE c.oid = $1
@@ -58,14 +58,19 @@ setting (phase, attnum, position, statement, problem) AS (
         ) || ')'),
         (4, alter_column || 'DEFAULT ' || (
             SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE rel.relkind = 'v' AND adrelid = $1 AND adnum = col.attnum
-        ))
+        )),
+        (5, alter_column || 'STORAGE ' || (
+            SELECT CASE col.attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END
+            FROM pg_type WHERE oid = col.atttypid AND typstorage <> col.attstorage
+        )),
+        (6, alter_column || 'COMPRESSION ' || CASE col.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END)
     ) AS s (position, statement)
     UNION ALL
     SELECT 6, 0, 0, '', 'has a security label; remove it for the migration'
     FROM pg_seclabel
     WHERE classoid = 'pg_class'::regclass AND objoid = $1 AND $2 IN (0, objsubid)
 )
-SELECT statement, coalesce(problem, '') AS problem
+SELECT statement, phase = 5 AND position >= 5 AS storage, coalesce(problem, '') AS problem
 FROM setting
 WHERE statement IS NOT NULL
 ORDER BY phase, attnum, position

@@ -1,27 +1,25 @@
--- Sequence $1, which feeds column $3 of table $2.
+-- Sequence $1.
 SELECT
+    c.oid,
     c.oid::regclass::text AS name,
+    c.relname::text AS raw_name,
     format_type(s.seqtypid, NULL) AS type,
     c.relpersistence = 'u' AS unlogged,
-    format('START %s INCREMENT %s MINVALUE %s MAXVALUE %s CACHE %s%s',
-        s.seqstart, s.seqincrement, s.seqmin, s.seqmax, s.seqcache,
-        CASE WHEN s.seqcycle THEN ' CYCLE' END) AS options,
-    s.seqincrement < 0 AS descending,
     s.seqstart AS start,
-    CASE WHEN s.seqincrement < 0 THEN s.seqmin ELSE s.seqmax END AS end,
+    s.seqincrement AS increment,
+    s.seqmin AS min,
+    s.seqmax AS max,
+    s.seqcache AS cache,
+    s.seqcycle AS cycle,
     CASE WHEN has_sequence_privilege(c.oid, 'SELECT, USAGE') THEN pg_sequence_last_value(c.oid) END AS last,
-    EXISTS (
-        SELECT FROM pg_depend
-        WHERE (classid, objid, refclassid) = (c.tableoid, c.oid, c.tableoid)
-            AND refobjid = $2 AND refobjsubid = $3::smallint
-    ) AS owned,
-    ARRAY(
-        SELECT DISTINCT pg_describe_object(d.classid, d.objid, d.objsubid)
+    has_sequence_privilege(c.oid, 'SELECT, USAGE') AS readable,
+    EXISTS (SELECT FROM pg_depend WHERE (classid, objid) = (c.tableoid, c.oid) AND deptype = 'e') AS in_extension,
+    coalesce((
+        SELECT format('%s.%I', a.attrelid::regclass, a.attname)
         FROM pg_depend AS d
-        WHERE (d.refclassid, d.refobjid) = (c.tableoid, c.oid)
-            AND (d.classid, d.objid) NOT IN (SELECT tableoid, oid FROM pg_attrdef WHERE adrelid = $2 AND adnum = $3)
-        ORDER BY 1
-    ) AS other_users
+        JOIN pg_attribute AS a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid)
+        WHERE (d.classid, d.objid, d.refclassid) = (c.tableoid, c.oid, c.tableoid)
+    ), '') AS owned_by
 FROM pg_sequence AS s
 JOIN pg_class AS c ON c.oid = s.seqrelid
 WHERE c.oid = $1

@@ -1,6 +1,6 @@
 SELECT ROW(
     pg_get_userbyid(c.relowner), c.relrowsecurity, c.relforcerowsecurity, obj_description(c.oid, 'pg_class'),
-    ARRAY(SELECT o FROM unnest(c.reloptions) AS o WHERE c.relkind = 'v' ORDER BY o COLLATE "C"),
+    ARRAY(SELECT o FROM unnest(c.reloptions) AS o WHERE c.relkind IN ('v', 'm') ORDER BY o COLLATE "C"),
     ARRAY(
         SELECT ROW(part, p.grantee::regrole, p.privilege_type, p.is_grantable)::text COLLATE "C"
         FROM (
@@ -26,5 +26,5 @@ SELECT ROW(
             ELSE d.classid <> 'pg_attrdef'::regclass
         END ORDER BY 1
     )
-)::text, CASE c.relkind WHEN 'v' THEN rtrim(pg_get_viewdef(c.oid), ';') END
-FROM pg_class AS c WHERE (c.tableoid, c.oid, 0) = (object.classid, object.objid, object.objsubid) AND c.relkind <> 'i'
+)::text, CASE WHEN c.relkind IN ('v', 'm') THEN rtrim(pg_get_viewdef(c.oid), ';') END
+FROM pg_class AS c WHERE (c.tableoid, c.oid, 0) = (object.classid, object.objid, object.objsubid) AND c.relkind NOT IN ('i', 'I')

@@ -1,0 +1,97 @@
+package sqlgen_test
+
+import (
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+
+	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/sqlgen"
+)
+
+func (d *database) serverIs(major int64) bool {
+	return d.count("SELECT current_setting('server_version_num')::bigint") >= major*10000
+}
+
+// The application's pool may apply the file, and may have settings of its own.
+func TestAdoptLeavesNoSettingOnItsConnection(t *testing.T) {
+	t.Parallel()
+	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
+		d := newDatabase(t)
+		d.exec(family)
+		m := d.adopt("t", cfg)
+		conn := stdlib.OpenDB(*d.pool.Config().ConnConfig)
+		defer conn.Close()
+		conn.SetMaxOpenConns(1)
+		must.Get(conn.ExecContext(t.Context(), `DO $$ BEGIN END $$; -- loads PL/pgSQL, which has settings
+			SET statement_timeout = '9min'; SET lock_timeout = '8min'; SET default_transaction_isolation = serializable`))
+		settings := func() (all string) {
+			must.OK(t, conn.QueryRowContext(t.Context(), "SELECT string_agg(name || '=' || setting, ' ') FROM pg_settings").Scan(&all))
+			return all
+		}
+		before := settings()
+		broken := strings.Replace(m.file, "\nANALYZE", "\nSELECT 1 / 0;\nANALYZE", 1)
+		for _, file := range []string{broken, m.file} {
+			_, err := must.Get(goose.NewProvider(goose.DialectPostgres, conn, fstest.MapFS{"1_test.sql": {Data: []byte(file)}})).Up(t.Context())
+			if (err != nil) != (file == broken) {
+				t.Fatalf("the broken file: %v; the error: %v", file == broken, err)
+			}
+			wantSame(t, "afterwards", strings.Fields(settings()), strings.Fields(before))
+		}
+	})
+}
+
+func TestOnlineStopsAtATimeoutBeforeAnyChange(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	d.exec(`CREATE TABLE t (id serial PRIMARY KEY, filler text); ALTER TABLE t ALTER filler SET STORAGE EXTERNAL;
+		INSERT INTO t (filler) VALUES (repeat('x', 20000000))`)
+	m := d.adopt("t", online)
+	timeouts := map[string]string{"statement_timeout": "20s"}
+	if d.serverIs(17) {
+		timeouts["transaction_timeout"] = "1h"
+	}
+	before := d.schema()
+	for name, value := range timeouts {
+		d.exec("ALTER ROLE CURRENT_USER SET " + name + " = '" + value + "'")
+		wantError(t, m.run(t.Context(), true), nil, name+" is "+value, "PGOPTIONS")
+		d.exec("ALTER ROLE CURRENT_USER RESET ALL")
+	}
+	wantSame(t, "afterwards", d.schema(), before)
+}
+
+func TestOnlineProgressIsTheOwnersAlone(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	d.exec("CREATE TABLE t (id serial PRIMARY KEY);" + defaultPrivileges)
+	m := d.adopt("t", online)
+	m.killAt(strings.Index(m.file, "INSERT INTO public.pgsnow_t_progress"))
+	d.want("SELECT DISTINCT grantee::regrole::text FROM pg_class, aclexplode(relacl) WHERE relname = 'pgsnow_t_progress'", d.owner)
+}
+
+func TestOnlineRefusesWhatOnlyInPlaceCanDo(t *testing.T) {
+	t.Parallel()
+	const table = "CREATE TABLE t (id serial PRIMARY KEY, n integer);"
+	d := newDatabase(t)
+	cases := map[string]string{
+		"public.t is inherited from":             table + "CREATE TABLE child () INHERITS (t)",
+		"public.r is partitioned":                table + "CREATE TABLE r (t integer REFERENCES t, n integer) PARTITION BY LIST (n)",
+		"materialized view public.m would be":    table + "CREATE VIEW v AS TABLE t; CREATE MATERIALIZED VIEW m AS TABLE v",
+		"public.wipe() has a statement that can": table + "CREATE PROCEDURE wipe() BEGIN ATOMIC DELETE FROM t WHERE id > 0; END",
+	}
+	if d.serverIs(18) {
+		cases["check later on public.t is NOT VALID"] = table + "INSERT INTO t DEFAULT VALUES; ALTER TABLE t ADD CONSTRAINT later NOT NULL n NOT VALID"
+		cases["check unknown on public.r is NOT VALID"] = table +
+			"CREATE TABLE r (t integer REFERENCES t); INSERT INTO r VALUES (NULL); ALTER TABLE r ADD CONSTRAINT unknown NOT NULL t NOT VALID"
+		cases["WITHOUT OVERLAPS"] = "CREATE EXTENSION btree_gist; CREATE TABLE t (id serial, during tstzrange, PRIMARY KEY (id, during WITHOUT OVERLAPS))"
+	}
+	for want, setUp := range cases {
+		d.reset(setUp)
+		_, err := sqlgen.Adopt(t.Context(), d.pool, "t", online)
+		wantError(t, err, sqlgen.ErrUnsupported, want, "adopt in place")
+		d.adopt("t", sqlgen.AdoptConfig{}).up()
+	}
+}
