@@ -15,7 +15,7 @@ import (
 // startContainer starts a server that lasts as long as this process.
 func startContainer(image string) (*server, error) {
 	ctx := context.Background() // pgimage sets the bound
-	s := new(server)
+	s := newServer("")          // the address is known once it runs
 	ctr, err := pgimage.RunImage(ctx, image,
 		testcontainers.WithCmdArgs("-c", "max_connections=1000", "-c", "full_page_writes=off"),
 		testcontainers.WithHostConfigModifier(func(host *container.HostConfig) { host.AutoRemove = true }),

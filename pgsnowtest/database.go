@@ -61,7 +61,7 @@ func (s *server) createDatabase(source *database, roles []string) (d *database, 
 		return nil, errors.Join(errors.New("cannot put another database's name into the server's URL"), err)
 	}
 	if s.containerID == "" {
-		if d.will, err = leaveWill(s.address, d.removal()); err != nil {
+		if d.will, err = s.leaveWill(d.removal()); err != nil {
 			return nil, fmt.Errorf("arrange for its removal: %w", err)
 		}
 	}
@@ -124,13 +124,17 @@ func (d *database) resetFences(ctx context.Context, owner *pgxpool.Pool) error {
 
 // removal returns the statements that remove the database and its roles. They may run twice.
 func (d *database) removal() []string {
+	if len(d.Roles) == 0 {
+		return []string{d.sql("drop database")}
+	}
 	return []string{d.sql("drop database"), d.sql("drop roles")}
 }
 
 func (d *database) drop() error {
-	if d.will != nil {
-		defer d.will.release()
+	if d.will != nil && d.will.execute() == nil {
+		return nil
 	}
+	// There is no will, or something has ended its sessions.
 	return d.server.withConn(func(ctx context.Context, conn *pgx.Conn) error {
 		for _, statement := range d.removal() {
 			if _, err := conn.Exec(ctx, statement); err != nil {

@@ -23,10 +23,17 @@ const serverVariable = "PGSNOW_TEST_DATABASE_URL"
 type server struct {
 	address   string   // a connection string, for a user who may create databases
 	templates sync.Map // from templateKey to *template
+	// spare saves each test up to three logins. A pgxpool would leave a goroutine
+	// running, which a test that looks for leaks would report.
+	spare chan *pgx.Conn
 
 	// These are set for a container only.
 	containerID string
 	lifeline    net.Conn // never used; the container ends when it closes
+}
+
+func newServer(address string) *server {
+	return &server{address: address, spare: make(chan *pgx.Conn, 3)}
 }
 
 // serverKey says which server a test wants. At most one field is set.
@@ -61,27 +68,52 @@ func serverFor(cfg Config) (*server, error) {
 
 // existingServer checks that a server that the user named answers.
 func existingServer(address string) (*server, error) {
-	s := &server{address: address}
+	s := newServer(address)
 	if err := s.withConn(func(context.Context, *pgx.Conn) error { return nil }); err != nil {
 		return nil, fmt.Errorf("the one in Config.ServerURL or %s: %w", serverVariable, err)
 	}
 	return s, nil
 }
 
-// withConn connects for each job, so a test that ends every session harms no later one.
+// withConn runs a job on a connection to the database in the server's address.
 func (s *server) withConn(job func(context.Context, *pgx.Conn) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	config, err := parseAddress(s.address)
+	conn, err := s.takeConn(ctx)
 	if err != nil {
 		return err
 	}
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
+	defer s.keepConn(conn)
 	return job(ctx, conn)
+}
+
+// takeConn returns a spare connection that still works, or a new one. A test
+// that ends every session thus harms no later one.
+func (s *server) takeConn(ctx context.Context) (*pgx.Conn, error) {
+	for {
+		select {
+		case conn := <-s.spare:
+			if conn.Ping(ctx) == nil {
+				return conn, nil
+			}
+			_ = conn.Close(ctx) // it is broken already
+		default:
+			config, err := parseAddress(s.address)
+			if err != nil {
+				return nil, err
+			}
+			return pgx.ConnectConfig(ctx, config)
+		}
+	}
+}
+
+// keepConn makes conn a spare one, or closes it if there are enough.
+func (s *server) keepConn(conn *pgx.Conn) {
+	select {
+	case s.spare <- conn:
+	default:
+		_ = conn.Close(context.Background()) // nothing depends on it
+	}
 }
 
 // parseAddress reads a connection string, which may hold a pool's settings too.

@@ -98,6 +98,21 @@ func TestRolesAreSharedAndThenRemoved(t *testing.T) {
 	}
 }
 
+func TestCleanUpSurvivesTheEndOfItsWaitingSession(t *testing.T) {
+	t.Parallel()
+	g := newGuest(t)
+	t.Run("inner", func(t *testing.T) {
+		New(t, Config{ServerURL: g.url, Role: g.name + "_app"})
+		check.Eventually(t, "the waiting session is ended", func() bool {
+			return pgtest.Value[int](t, g.admin, `SELECT count(pg_terminate_backend(pid, 60000)) FROM pg_stat_activity
+				WHERE usename = $1 AND wait_event = 'advisory'`, g.name) == 1
+		})
+	})
+	if left := g.made(t); left != "" {
+		t.Errorf("left on the server: %s", left)
+	}
+}
+
 func TestARoleThatWasThereStaysAsItWas(t *testing.T) {
 	t.Parallel()
 	server := pgtest.URL(t)

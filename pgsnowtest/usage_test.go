@@ -31,3 +31,29 @@ func TestInsert(t *testing.T) {
 		t.Fatalf("stored %v, %v; want %v", stored, err, id)
 	}
 }
+
+// deploy stands for migrations that give the application's role its rights.
+func deploy(ctx context.Context, pool *pgxpool.Pool) error {
+	if err := migrate(ctx, pool); err != nil {
+		return err
+	}
+	_, err := pool.Exec(ctx, "SELECT pgsnow.grant_minting('app'); GRANT INSERT ON orders TO app; GRANT SELECT ON orders TO reader")
+	return err
+}
+
+func TestAsTheApplication(t *testing.T) {
+	t.Parallel()
+	db := pgsnowtest.New(t, pgsnowtest.Config{
+		Migrate:  deploy,
+		Template: "shop",
+		Role:     "app",
+		Roles:    []string{"reader"},
+	})
+
+	if _, err := db.Pool.Exec(t.Context(), "INSERT INTO orders DEFAULT VALUES"); err != nil {
+		t.Error(err)
+	}
+	if _, err := db.Pool.Exec(t.Context(), "DELETE FROM orders"); err == nil {
+		t.Error("app may delete orders")
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -17,57 +18,66 @@ import (
 // The executor has been sent a wait for that lock and then the statements, as
 // one pipeline. The server answers only at the end of a pipeline, so it does not
 // learn that the client is gone until it has run them all.
-type will struct{ holder, executor *pgconn.PgConn }
+type will struct {
+	server           *server
+	holder, executor *pgx.Conn
+	pipeline         *pgconn.Pipeline
+}
 
 // beginWaiting opens a transaction that none of the server's timeouts ends.
-const beginWaiting = `SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('statement_timeout',
+const beginWaiting = `BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('statement_timeout',
 	'lock_timeout', 'transaction_timeout', 'idle_in_transaction_session_timeout', 'client_connection_check_interval');
-SET client_min_messages = error; -- a notice would be sent at once
-BEGIN ISOLATION LEVEL READ COMMITTED`
+SET client_min_messages = error /* a notice would be sent at once */`
 
-func leaveWill(address string, statements []string) (*will, error) {
+func (s *server) leaveWill(statements []string) (*will, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	lock := "SELECT pg_advisory_xact_lock(" + strconv.FormatInt(rand.Int64(), 10) + ")"
-	holder, err := connectAndRun(ctx, address, beginWaiting, lock)
+	holder, err := s.begin(ctx, beginWaiting+"; "+lock)
 	if err != nil {
 		return nil, err
 	}
-	executor, err := connectAndRun(ctx, address, beginWaiting)
+	executor, err := s.begin(ctx, beginWaiting)
 	if err != nil {
 		return nil, errors.Join(err, holder.Close(ctx))
 	}
-	w := &will{holder, executor}
-	pipeline := executor.StartPipeline(context.Background())
+	pipeline := executor.PgConn().StartPipeline(context.Background())
 	for _, statement := range append([]string{lock, "COMMIT"}, statements...) {
 		pipeline.SendQueryParams(statement, nil, nil, nil, nil)
 	}
 	if err := pipeline.Sync(); err != nil {
-		w.release()
-		return nil, err
+		return nil, errors.Join(err, holder.Close(ctx), executor.Close(ctx))
 	}
-	return w, nil
+	return &will{s, holder, executor, pipeline}, nil
 }
 
-func connectAndRun(ctx context.Context, address string, statements ...string) (*pgconn.PgConn, error) {
-	config, err := parseAddress(address)
+// begin returns a connection on which sql has run.
+func (s *server) begin(ctx context.Context, sql string) (*pgx.Conn, error) {
+	conn, err := s.takeConn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := pgconn.ConnectConfig(ctx, &config.Config)
-	if err != nil {
-		return nil, err
-	}
-	for _, statement := range statements {
-		if err := conn.Exec(ctx, statement).Close(); err != nil {
-			return nil, errors.Join(err, conn.Close(ctx))
-		}
+	if _, err := conn.Exec(ctx, sql); err != nil {
+		return nil, errors.Join(err, conn.Close(ctx))
 	}
 	return conn, nil
 }
 
-// release closes both sessions, as the end of the process would.
-func (w *will) release() {
-	_ = w.holder.Conn().Close() // an error means that it is closed already
-	_ = w.executor.Conn().Close()
+// execute has the statements run at once, and gives up both sessions.
+func (w *will) execute() error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { _ = w.executor.PgConn().Conn().Close() }) // ends the wait below
+	defer stop()
+	_, err := w.holder.Exec(ctx, "ROLLBACK")
+	if err == nil {
+		err = w.pipeline.Close() // waits for the results
+	}
+	if err != nil {
+		return errors.Join(err, w.holder.Close(ctx), w.executor.Close(ctx))
+	}
+	w.server.keepConn(w.holder)
+	w.server.keepConn(w.executor)
+	return nil
 }
