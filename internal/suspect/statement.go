@@ -221,7 +221,7 @@ func (s *scope) addSource(source tokens) value {
 		return row
 	case first.kind == parenToken:
 		row.fields = s.query(first.inside)
-	case rest.at(0).kind == parenToken:
+	case first.kind == nameToken && rest.at(0).kind == parenToken:
 		row, rest = s.call(first, rest[0].inside), rest[1:].skip("with ordinality")
 		if scalar = row.fields == nil; scalar {
 			row = value{fields: []value{row}}
