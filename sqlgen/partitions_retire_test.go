@@ -116,3 +116,20 @@ func TestPartitionsRenameClashingForeignKeys(t *testing.T) {
 	m.down()
 	d.wantSnapshot("after Down", before)
 }
+
+func TestPartitionsRemakeWhatReadsTheTable(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	d.exec(`CREATE TABLE events (id bigint PRIMARY KEY); INSERT INTO events VALUES (1);
+		CREATE MATERIALIZED VIEW total AS SELECT count(id) AS n FROM events; CREATE UNIQUE INDEX ON total (n);
+		CREATE FUNCTION newest() RETURNS bigint RETURN (SELECT max(id) FROM events)`)
+	before := d.schema()
+	m := d.partitions("events", sqlgen.PartitionsConfig{Ahead: 1})
+	m.up()
+	d.exec("INSERT INTO events VALUES (pgsnow.next_id()); REFRESH MATERIALIZED VIEW CONCURRENTLY total")
+	if d.count("SELECT n FROM total") != 2 || d.count("SELECT newest()") == 1 {
+		t.Error("the view or the function reads only the first partition")
+	}
+	m.down()
+	wantSame(t, "after Down", d.schema(), before)
+}

@@ -29,6 +29,7 @@ The database comes from --database-url, else DATABASE_URL, else the PG* variable
 		newNextCommand(),
 		newStatusCommand(),
 		newDoctorCommand(),
+		newPlanCommand(),
 		newCutoverCommand(),
 		newFenceCommand(),
 		newSetRangeCommand(),

@@ -140,7 +140,7 @@ func weighPolymorphic(c, beside *column, h hint, names *index, s sample) bool {
 	case namesTables:
 		c.verdict.add(possible, nil, fmt.Sprintf("stands beside %s, whose sampled values name other tables", beside.Quoted))
 		return true
-	case h.fit == otherFit || h.fit == exactFit: // as customer_id beside customer_type
+	case h.fit == otherFit || h.fit >= prefixFit: // as customer_id beside customer_type
 	case len(types) == 0 && s.read:
 		c.verdict.add(likely, nil, fmt.Sprintf("stands beside %s, so may refer to any table", beside.Quoted))
 	default:
