@@ -28,13 +28,14 @@ import (
 
 // client is the test's end of a child process.
 type client struct {
-	t      *testing.T
-	name   string
-	cmd    *exec.Cmd
-	stdin  io.Closer
-	stderr strings.Builder
-	read   chan error // the end of its reports
-	ended  bool
+	t        *testing.T
+	name     string
+	released bool
+	cmd      *exec.Cmd
+	stdin    io.Closer
+	stderr   strings.Builder
+	read     chan error // the end of its reports
+	ended    bool
 
 	mu   sync.Mutex
 	seen seen
@@ -48,7 +49,11 @@ type seen struct {
 	mintedFrom       time.Time // when the latest call that brought IDs began
 	mintedAt         time.Time // and ended
 	longestCall      time.Duration
+	longestLead      time.Duration  // of an ID's time over this machine's clock
+	firstLead        time.Duration  // the same, for the first call
+	startedIn        time.Duration  // how long its slowest provider took to start
 	used             map[int]bool   // workers
+	bridged          int64          // IDs minted on a bridge
 	renewals         map[int]uint64 // by provider
 	errors           int
 	lastError        Report
@@ -58,11 +63,11 @@ func startClient(t *testing.T, l *ledger, s Spec) *client {
 	t.Helper()
 	text, err := json.Marshal(s)
 	must.OK(t, err)
-	program := filepath.Join(shared.binDir, "minter")
+	program := filepath.Join(binDir, "minter")
 	if s.Released {
 		program = firstrelease.Program(t, "internal/test/faults/minter", "internal/test/faults")
 	}
-	c := &client{t: t, name: s.Name, cmd: exec.Command(program, string(text)), read: make(chan error, 1)}
+	c := &client{t: t, name: s.Name, released: s.Released, cmd: exec.Command(program, string(text)), read: make(chan error, 1)}
 	c.seen = seen{used: map[int]bool{}, renewals: map[int]uint64{}}
 	c.cmd.Env = append(os.Environ(), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	c.cmd.Stderr = &c.stderr
@@ -97,7 +102,15 @@ func (c *client) readReports(from io.Reader, l *ledger) error {
 func (s *seen) add(r Report, layout snowflake.Layout) {
 	s.Stats, s.longestCall = r.Stats, max(s.longestCall, r.Took)
 	s.renewals[r.Provider] = r.Stats.Renewals
+	s.startedIn = max(s.startedIn, r.StartedIn)
 	for _, run := range r.Runs {
+		s.longestLead = max(s.longestLead, layout.Time(run.Last()).Sub(r.Began.Add(r.Took)))
+		if s.ids == 0 {
+			s.firstLead = s.longestLead
+		}
+		if slices.Contains(r.Stats.Bridging, layout.Worker(run.First)) {
+			s.bridged += run.Count
+		}
 		s.ids += run.Count
 		s.last = run.Last()
 		for id := run.First; id <= s.last; id = (id | snowflake.ID(layout.MaxSequence())) + 1 {

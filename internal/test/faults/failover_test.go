@@ -163,7 +163,7 @@ func TestPointInTimeRecovery(t *testing.T) {
 	a.await("the log is archived", `SELECT coalesce(last_archived_wal >= $1, false) FROM pg_stat_archiver`, a.text(`SELECT pg_walfile_name(pg_switch_wal())`))
 	a.crash()
 
-	b := allocate(t, false)
+	b := allocate(t, usual, false)
 	b.startAfter(`mv "$1.base" "$PGDATA"; : >"$PGDATA/recovery.signal"; echo "$2" >>"$PGDATA/postgresql.conf"`, a.dir(), `
 		archive_mode = off
 		restore_command = 'cp `+a.dir()+`.archive/%f %p'
@@ -177,6 +177,23 @@ func TestPointInTimeRecovery(t *testing.T) {
 	route.redirect(b)
 	old.returns(b)
 	together(old, veteran)
+}
+
+// Each start finds a server that was shut down cleanly, and yet the second has lost commits.
+func TestColdSnapshotRestoredTwice(t *testing.T) {
+	t.Parallel()
+	pg := newServer(t)
+	sc := newScene(pg, space(t, 8, long))
+	pg.stop()
+	pg.startAfter(`cp -a "$PGDATA" "$PGDATA.snapshot"`)
+	route := newProxy(t, pg)
+	old := sc.start(Spec{Name: "old", URL: route.url(), Busy: true, Workers: 8})
+
+	route.set(partitioned)
+	pg.stop()
+	pg.startAfter(`rm -r "$PGDATA"; mv "$PGDATA.snapshot" "$PGDATA"`)
+	pg.forgot(old)
+	sc.sweep(pg, Spec{Name: "newcomer", Workers: 8})
 }
 
 // The server stays up throughout, so its start time gives nothing away.

@@ -23,6 +23,7 @@ type ledger struct {
 	mu           sync.Mutex
 	used         map[page]uint64
 	ids, holders int64
+	latest       time.Time // of any ID
 	violations   int64
 	examples     []error
 }
@@ -72,6 +73,9 @@ func (l *ledger) use(h *holder, id snowflake.ID) {
 		l.violate("%s used worker %d at %s, which was used before", h.name, p.worker, at.Format(time.RFC3339Nano))
 	}
 	l.used[p] |= bit
+	if at.After(l.latest) {
+		l.latest = at
+	}
 }
 
 func (l *ledger) violate(format string, args ...any) {
@@ -84,6 +88,12 @@ func (l *ledger) count() (ids int64, pages int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.ids, len(l.used)
+}
+
+func (l *ledger) latestTime() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.latest
 }
 
 func (l *ledger) err() error {

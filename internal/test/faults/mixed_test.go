@@ -5,7 +5,6 @@ package faults
 import (
 	"cmp"
 	"fmt"
-	"github.com/pgsnow/pgsnow/internal/test/must"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -13,9 +12,11 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/pgsnow/pgsnow/internal/test/must"
 )
 
-// fleet is a few busy clients on few workers, each behind a network of its own.
+// fleet is a few busy clients on few workers, of both releases and each behind a network of its own.
 type fleet struct {
 	*scene
 	pg      *server
@@ -24,8 +25,6 @@ type fleet struct {
 	routes  []*proxy
 }
 
-const fleetHorizon = 2 * short
-
 // TestFaultAfterFault keeps one ledger over a long history. The soak goes on until
 // it holds a billion IDs and every fault has struck three times.
 func TestFaultAfterFault(t *testing.T) {
@@ -33,14 +32,14 @@ func TestFaultAfterFault(t *testing.T) {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("PGSNOW_SOAK_SEED"), "1"), 10, 64)
 	must.OK(t, err)
 	f := &fleet{pg: newServerWithClock(t), random: rand.New(rand.NewPCG(seed, 0))}
-	f.scene = newScene(f.pg, space(t, 16, fleetHorizon))
+	f.scene = newScene(f.pg, space(t, roomy, ample))
 	for i := range 3 {
 		f.routes = append(f.routes, newProxy(t, f.pg))
-		f.members = append(f.members, f.join(f.routes[i].url(), 0))
+		f.members = append(f.members, f.join(i))
 	}
 	f.members[0].renews()
 
-	faults := []func(member int){f.failOver, f.kill, f.fence, f.pause, f.partition, f.dropReplies, f.restart, f.crash, f.stepAhead, f.stepBack}
+	faults := []func(member int){f.failOver, f.kill, f.cutOver, f.fence, f.pause, f.partition, f.dropReplies, f.restart, f.crash, f.stepAhead, f.stepBack}
 	faults = size(faults[:2], faults) // each has a scenario of its own too
 	struck := 0
 	for ids, _ := f.ledger.count(); struck < size(1, 3)*len(faults) || ids < size[int64](1, 1e9); ids, _ = f.ledger.count() {
@@ -59,17 +58,27 @@ func TestFaultAfterFault(t *testing.T) {
 	if memory.HeapAlloc > 128<<20 {
 		t.Errorf("the checking process holds %d MiB", memory.HeapAlloc>>20)
 	}
-	figure(t, "one ledger, seed %d: %d IDs from %d processes under %d faults; it has %d words of bits, and the checking process a heap of %.1f MiB",
-		seed, ids, len(f.clients), struck, pages, float64(memory.HeapAlloc)/(1<<20))
+	var released, bridged int64
+	for _, c := range f.clients {
+		bridged += c.now().bridged
+		if c.released {
+			released += c.now().ids
+		}
+	}
+	if !f.pg.hasQuickWorkers() || released == 0 || soak && bridged == 0 {
+		t.Errorf("%d IDs came from the first release, and %d from bridges; want some of each", released, bridged)
+	}
+	figure(t, "one ledger, seed %d: %d IDs (%d by the first release, %d on bridges) from %d processes under %d faults of %d kinds; it has %d words of bits, and the checking process a heap of %.1f MiB",
+		seed, ids, released, bridged, len(f.clients), struck, len(faults), pages, float64(memory.HeapAlloc)/(1<<20))
 }
 
-func (f *fleet) join(url string, workers int) *client {
-	return f.start(Spec{Name: fmt.Sprint("member ", len(f.clients)), URL: url, Busy: true, Workers: workers})
+func (f *fleet) join(member int) *client {
+	return f.start(Spec{Name: fmt.Sprint("member ", len(f.clients)), URL: f.routes[member].url(), Busy: true, Released: member == 1})
 }
 
 // raid has a visitor mint on every worker that it can get, until done.
 func (f *fleet) raid(done func() bool) {
-	visitor := f.join(f.pg.url(), 16)
+	visitor := f.start(Spec{Name: fmt.Sprint("visitor ", len(f.clients)), URL: f.pg.url(), Busy: true, Workers: roomy, Released: f.random.IntN(2) == 0})
 	await(f.t, "the visitor has taken the workers over", done)
 	together(visitor)
 	visitor.stop()
@@ -81,7 +90,7 @@ func (f *fleet) evict(i int) { f.raid(func() bool { return !f.pg.knows(f.members
 func (f *fleet) kill(i int) {
 	f.members[i].kill()
 	f.evict(i)
-	f.members[i] = f.join(f.routes[i].url(), 0)
+	f.members[i] = f.join(i)
 }
 
 func (f *fleet) pause(i int) {
@@ -116,7 +125,7 @@ func (f *fleet) failOver(i int) {
 	old, next := f.pg, f.pg.standby()
 	next.detachFrom(old)
 	f.members[i].stop()
-	f.members[i] = f.join(f.routes[i].url(), 0)
+	f.members[i] = f.join(i)
 	old.crash()
 	next.promote()
 	next.forgot(f.members[i])
@@ -129,8 +138,25 @@ func (f *fleet) failOver(i int) {
 	old.discard()
 }
 
+// cutOver moves to a restored copy that lacks the claims of a new member.
+func (f *fleet) cutOver(i int) {
+	old, next := f.pg, newServerWithClock(f.t)
+	old.dump()(next)
+	f.members[i].stop()
+	f.members[i] = f.join(i)
+	cutOver(old, next)
+	next.forgot(f.members[i])
+	f.pg = next
+	f.evict(i)
+	for _, route := range f.routes {
+		route.redirect(next)
+	}
+	follow(next, f.members...)
+	old.discard()
+}
+
 func (f *fleet) stepAhead(int) {
-	const step = 2 * fleetHorizon
+	const step = 2 * ample
 	f.pg.setClock(step)
 	f.raid(func() bool { return true })
 	f.pg.setClock(0)
@@ -138,7 +164,7 @@ func (f *fleet) stepAhead(int) {
 }
 
 func (f *fleet) stepBack(int) {
-	f.pg.setClock(-2 * fleetHorizon)
+	f.pg.setClock(-2 * ample)
 	f.raid(func() bool { return true })
 	f.pg.setClock(0)
 }

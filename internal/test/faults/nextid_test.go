@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
@@ -146,7 +147,7 @@ func TestNextIDThroughClockSteps(t *testing.T) {
 		writers.Go(func() error {
 			add := fmt.Sprintf(`INSERT INTO public.%q SELECT FROM generate_series(1, 150)`, layouts[i%len(layouts)])
 			for !stepped.Load() {
-				if _, err := conn.Exec(t.Context(), add); err != nil && causes.State(err) != "57014" { // cancelled, below
+				if _, err := conn.Exec(t.Context(), add); err != nil && causes.State(err) != pgerrcode.QueryCanceled { // cancelled, below
 					return err
 				}
 				time.Sleep(size(100*time.Millisecond, 5*time.Millisecond))
@@ -234,7 +235,15 @@ func TestNextIDPausedWhileTheClockStepsBack(t *testing.T) {
 			}
 			return nil
 		})
-		await(t, "the second session is held up or done", func() bool { return done.Load() || pg.int(waiters) == 2 })
+		// It polls for the lock, with short sleeps. But it also sleeps once for each millisecond that it fills.
+		var polls int
+		await(t, "the second session is held up or done", func() bool {
+			if pg.is(`SELECT wait_event IS NOT DISTINCT FROM 'PgSleep' AND clock_timestamp() - query_start > interval '1 second'
+			            FROM pg_stat_activity WHERE pid = $1`, other.PgConn().PID()) {
+				polls++
+			}
+			return done.Load() || polls > 1
+		})
 		escaped := done.Load()
 		resumed.Store(true)
 		must.OK(t, gate.Close(t.Context()))

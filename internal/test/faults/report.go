@@ -13,7 +13,6 @@ type Spec struct {
 	Name, URL string
 	Released  bool          // use the first release's library
 	MaxLead   time.Duration // of its config
-	Lifetime  time.Duration // the pool's MaxConnLifetime; an hour by default
 	Workers   int           // of its config
 	Timeout   time.Duration // of its config
 	Busy      bool          // mint flat out, which makes a provider grow
@@ -25,13 +24,14 @@ type Spec struct {
 
 // Report is the outcome of one call to a provider.
 type Report struct {
-	Provider int
-	Runs     []Run
-	Began    time.Time
-	Took     time.Duration
-	Err      string
-	Causes   []int // indexes into Causes
-	Stats    idprovider.Stats
+	Provider  int
+	Runs      []Run
+	Began     time.Time
+	Took      time.Duration
+	StartedIn time.Duration // how long New took
+	Err       string
+	Causes    []int // indexes into Causes
+	Stats     idprovider.Stats
 }
 
 // Causes are the errors that a report can name. This file is also built against the first release.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
@@ -19,6 +20,10 @@ const (
 	// long is the horizon of one in which they must outlast the fault.
 	long = 90 * time.Second
 	skew = 200 * time.Millisecond
+
+	// roomy and ample are the fewest workers and the shortest horizon of a space with quick workers.
+	roomy = 16
+	ample = 2 * time.Second
 )
 
 // scene is one scenario's clients and their ledger, which is checked when the test ends.
@@ -45,9 +50,29 @@ func layoutNamed(t *testing.T, name string) snowflake.Layout {
 
 // newScene installs a space on the server.
 func newScene(s *server, cfg migrations.Config) *scene {
-	t := s.t
-	t.Helper()
-	must.OK(t, migrations.Up(t.Context(), s.pool, cfg))
+	s.t.Helper()
+	must.OK(s.t, migrations.Up(s.t.Context(), s.pool, cfg))
+	return watch(s.t, cfg)
+}
+
+// newReleasedScene has the first release install the space, at schema version 1.
+func newReleasedScene(s *server, cfg migrations.Config) *scene {
+	s.t.Helper()
+	_, err := firstrelease.Run(s.t, s.url(), append([]string{"migrate"}, flags(cfg)...)...)
+	must.OK(s.t, err)
+	return watch(s.t, cfg)
+}
+
+// flags returns the settings that space chose, for the command.
+func flags(cfg migrations.Config) []string {
+	args := []string{"--layout", cfg.Layout.String(), "--worker-range", cfg.WorkerRange.String(), "--horizon", cfg.Horizon.String(), "--skew", cfg.Skew.String()}
+	for _, role := range cfg.Grant {
+		args = append(args, "--grant", role)
+	}
+	return args
+}
+
+func watch(t *testing.T, cfg migrations.Config) *scene {
 	sc := &scene{t: t, ledger: newLedger(cmp.Or(cfg.Layout, snowflake.DefaultLayout()))}
 	t.Cleanup(func() {
 		for _, c := range sc.clients {
@@ -84,6 +109,39 @@ func (sc *scene) start(s Spec) *client {
 	return c
 }
 
+// startBoth starts a client of each release, today's first.
+func (sc *scene) startBoth(name, url string) []*client {
+	sc.t.Helper()
+	clients := []*client{sc.launch(Spec{Name: name, URL: url}), sc.launch(Spec{Name: "released " + name, URL: url, Released: true})}
+	for _, c := range clients {
+		c.mints()
+	}
+	return clients
+}
+
+// sweep has a visitor mint flat out on every worker that the server will give it, until it has
+// passed every ID so far. If the server can grant a used millisecond again, the ledger then shows it.
+func (sc *scene) sweep(pg *server, visitor Spec) {
+	sc.t.Helper()
+	until := sc.ledger.latestTime().Add(100 * time.Millisecond)
+	visitor.URL, visitor.Busy, visitor.Workers = pg.url(), true, cmp.Or(visitor.Workers, roomy)
+	c := sc.start(visitor)
+	c.await("passed the earlier IDs", func(s seen) bool { return sc.ledger.layout.Time(s.last).After(until) })
+	together(c)
+	c.stop()
+	must.OK(sc.t, sc.ledger.err())
+}
+
+// follow waits until each client has had a grant from this server since its fence went up, and mints.
+func follow(pg *server, clients ...*client) {
+	pg.t.Helper()
+	for _, c := range clients {
+		pg.await(c.name+" has followed", `
+			SELECT EXISTS (SELECT FROM pgsnow.worker, pgsnow.space WHERE holder_name = $1 AND fence > 0 AND reserved_until > fence)`, c.name)
+		c.mints()
+	}
+}
+
 // together waits until the clients have all minted side by side for a while: long
 // enough to collide, if they could.
 func together(clients ...*client) {
@@ -108,6 +166,30 @@ func (s *server) forgot(c *client) {
 	if s.knows(c) {
 		s.t.Fatalf("no commit was lost: the server knows the claims of %s", c.name)
 	}
+}
+
+// minted fails if an ID has repeated, and returns how many there are.
+func (sc *scene) minted() int64 {
+	sc.t.Helper()
+	must.OK(sc.t, sc.ledger.err())
+	ids, _ := sc.ledger.count()
+	return ids
+}
+
+// release is PostgreSQL's version, and version the schema's.
+func (s *server) release() string {
+	s.t.Helper()
+	return s.text(`SELECT split_part(current_setting('server_version'), ' ', 1)`)
+}
+
+func (s *server) version() int64 {
+	s.t.Helper()
+	return s.int(`SELECT max(version_id) FROM pgsnow.pgsnow_version`)
+}
+
+func (s *server) hasQuickWorkers() bool {
+	s.t.Helper()
+	return s.is(`SELECT quick_fence IS NOT NULL FROM pgsnow.space`)
 }
 
 func (s *server) fence() int64 {

@@ -33,6 +33,7 @@ max_connections = 40
 // server is a PostgreSQL server of one scenario. Its folder is named after its port.
 type server struct {
 	port
+	host    *host
 	t       *testing.T
 	pool    *pgxpool.Pool
 	faked   bool // its clock is libfaketime's
@@ -42,44 +43,40 @@ type server struct {
 // newServer starts an empty server with these lines added to its configuration.
 func newServer(t *testing.T, settings ...string) *server {
 	t.Helper()
-	s := allocate(t, false)
-	s.create(settings...)
-	return s
+	return allocate(t, usual, false).create(settings...)
 }
 
 // newServerWithClock is newServer for a scenario that calls setClock.
 func newServerWithClock(t *testing.T, settings ...string) *server {
 	t.Helper()
-	s := allocate(t, true)
-	s.create(settings...)
-	return s
+	return allocate(t, usual, true).create(settings...)
 }
 
-func allocate(t *testing.T, faked bool) *server {
+func allocate(t *testing.T, h *host, faked bool) *server {
 	t.Helper()
-	needContainer(t)
+	h.need(t)
 	if faked {
-		if _, err := shell(`test -e "$1"`, pgimage.Faketime); err != nil {
+		if _, err := h.shell(`test -e "$1"`, pgimage.Faketime); err != nil {
 			pgtest.Missing(t, "the image lacks libfaketime: "+err.Error())
 		}
 	}
-	s := &server{t: t, faked: faked}
+	s := &server{t: t, host: h, faked: faked}
 	select {
-	case s.port = <-shared.free:
+	case s.port = <-h.free:
 	case <-time.After(patience):
 		t.Fatalf("no port is free: run at most %d tests in parallel", atOnce)
 	}
 	s.pool = pgtest.Connect(t, s.url())
 	s.discard = sync.OnceFunc(func() {
 		if t.Failed() {
-			log, _ := shell(`tail -n 8 "$1.log"`, s.dir()) // there may be none
+			log, _ := h.shell(`tail -n 8 "$1.log"`, s.dir()) // there may be none
 			t.Logf("the log of server %d ends:\n%s", s.number, log)
 		}
-		if _, err := shell(`pg_ctl stop -D "$1" -m immediate -t 100 || ! test -e "$1/postmaster.pid"; rm -rf "$1" "$1".*`, s.dir()); err != nil {
+		if _, err := h.shell(`pg_ctl stop -D "$1" -m immediate -t 100 || ! test -e "$1/postmaster.pid"; rm -rf "$1" "$1".*`, s.dir()); err != nil {
 			t.Error(err)
 			return
 		}
-		shared.free <- s.port
+		h.free <- s.port
 	})
 	t.Cleanup(s.discard)
 	return s
@@ -88,16 +85,22 @@ func allocate(t *testing.T, faked bool) *server {
 func (s *server) url() string { return databaseURL(s.addr) }
 func (s *server) dir() string { return root + "/" + strconv.Itoa(s.number) }
 
+// conninfo is how another server, or a program beside it, connects to this one.
+func (s *server) conninfo() string {
+	return fmt.Sprintf("host=%s port=%d dbname=postgres user=postgres password=%s", s.host.ip, s.number, password)
+}
+
 // sh runs a script in which PostgreSQL's programs mean this server.
 func (s *server) sh(script string, args ...string) {
 	s.t.Helper()
-	_, err := shell(fmt.Sprintf("export PGDATA=%s PGPORT=%d\n%s", s.dir(), s.number, script), args...)
+	_, err := s.host.shell(fmt.Sprintf("export PGDATA=%s PGPORT=%d\n%s", s.dir(), s.number, script), args...)
 	must.OK(s.t, err)
 }
 
-func (s *server) create(settings ...string) {
+func (s *server) create(settings ...string) *server {
 	s.t.Helper()
 	s.startAfter(`cp -a template "$PGDATA"; echo "$1" >>"$PGDATA/postgresql.conf"`, baseSettings+strings.Join(settings, "\n"))
+	return s
 }
 
 func (s *server) start() {
@@ -131,6 +134,11 @@ func (s *server) awaitUp() {
 func (s *server) crash() {
 	s.t.Helper()
 	s.sh(`pg_ctl stop -m immediate -t 100`)
+}
+
+func (s *server) stop() {
+	s.t.Helper()
+	s.sh(`pg_ctl stop -m fast -t 100`)
 }
 
 func (s *server) restart() {
@@ -181,7 +189,7 @@ func (s *server) setClock(offset time.Duration) {
 // standby starts an asynchronous replica.
 func (s *server) standby() *server {
 	s.t.Helper()
-	r := allocate(s.t, s.faked)
+	r := allocate(s.t, s.host, s.faked)
 	r.startAfter(`pg_basebackup --port "$1" --pgdata "$PGDATA" --write-recovery-conf --checkpoint fast --no-sync --no-manifest`, strconv.Itoa(s.number))
 	r.await("the standby streams", `SELECT EXISTS (SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming')`)
 	return r

@@ -99,7 +99,7 @@ func (a *app) connect() error {
 	if err != nil {
 		return err
 	}
-	cfg.MaxConns, cfg.MaxConnLifetime = 1, cmp.Or(a.Lifetime, cfg.MaxConnLifetime)
+	cfg.MaxConns = 1
 	if a.Cancels {
 		cfg.ConnConfig.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 			return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: patience}
@@ -141,21 +141,22 @@ func (a *app) provide(ctx context.Context, number int) {
 			}
 			continue
 		}
+		startedIn := time.Since(began)
 		var minting sync.WaitGroup
-		minting.Go(func() { a.mint(ids, number) })
+		minting.Go(func() { a.mint(ids, number, startedIn) })
 		<-ctx.Done()
 		_ = ids.Close() // it fails where the server is out of reach, and the leases expire
 		minting.Wait()
 	}
 }
 
-func (a *app) mint(ids *idprovider.Provider, number int) {
+func (a *app) mint(ids *idprovider.Provider, number int, startedIn time.Duration) {
 	batch := make([]snowflake.ID, 8)
 	if a.Busy {
 		batch = make([]snowflake.ID, 64<<ids.Layout().SequenceBits)
 	}
 	for {
-		r := faults.Report{Provider: number, Began: time.Now()}
+		r := faults.Report{Provider: number, Began: time.Now(), StartedIn: startedIn}
 		var err error
 		if batch[0], err = ids.Next(context.Background()); err == nil {
 			r.Runs = faults.ToRuns(batch[:1])

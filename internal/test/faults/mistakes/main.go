@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -65,37 +66,62 @@ func run(pattern string) error {
 	return err
 }
 
-// apply returns the mistake's file with the mistake in it.
-func (m mistake) apply(root string) (string, error) {
-	source, err := os.ReadFile(filepath.Join(root, m.file))
+// apply returns the mistake's files, by their paths, with the mistake in them.
+func (m mistake) apply(root string) (map[string]string, error) {
+	paths, err := filepath.Glob(filepath.Join(root, m.files))
+	if err != nil {
+		return nil, err
+	}
+	texts := map[string]string{}
+	for _, path := range paths {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		texts[path] = strings.ReplaceAll(string(source), "\r\n", "\n")
+	}
+	for edit := range slices.Chunk(m.edits, 2) {
+		found := false
+		for path, text := range texts {
+			found = found || strings.Contains(text, edit[0])
+			texts[path] = strings.ReplaceAll(text, edit[0], edit[1])
+		}
+		if !found {
+			return nil, fmt.Errorf("%s does not hold %q: update the mistake %q", m.files, edit[0], m.name)
+		}
+	}
+	return texts, nil
+}
+
+// writeOverlay puts the mistaken files into dir, and returns the path of the overlay that names them.
+func (m mistake) writeOverlay(dir string) (string, error) {
+	texts, err := m.apply(".")
 	if err != nil {
 		return "", err
 	}
-	text := strings.ReplaceAll(string(source), "\r\n", "\n")
-	for i := 0; i < len(m.edits); i += 2 {
-		if !strings.Contains(text, m.edits[i]) {
-			return "", fmt.Errorf("%s no longer holds %q: update the mistake %q", m.file, m.edits[i], m.name)
+	replace := map[string]string{}
+	for path, text := range texts {
+		file := filepath.Join(dir, filepath.Base(path))
+		original, absErr := filepath.Abs(path)
+		if err := errors.Join(absErr, os.WriteFile(file, []byte(text), 0o600)); err != nil {
+			return "", err
 		}
-		text = strings.ReplaceAll(text, m.edits[i], m.edits[i+1])
+		replace[original] = file
 	}
-	return text, nil
+	overlay := filepath.Join(dir, "overlay.json")
+	mapping, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	return overlay, errors.Join(err, os.WriteFile(overlay, mapping, 0o600))
 }
 
 // try runs the test on the mistaken product, and returns the line that says how it failed.
 func (m mistake) try() (string, error) {
-	text, err := m.apply(".")
-	if err != nil {
-		return "", err
-	}
 	dir, err := os.MkdirTemp("", "pgsnow-mistake-")
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	file, overlay := filepath.Join(dir, "file"), filepath.Join(dir, "overlay.json")
-	original, absErr := filepath.Abs(m.file)
-	mapping, jsonErr := json.Marshal(struct{ Replace map[string]string }{map[string]string{original: file}})
-	if err := errors.Join(absErr, jsonErr, os.WriteFile(file, []byte(text), 0o600), os.WriteFile(overlay, mapping, 0o600)); err != nil {
+	overlay, err := m.writeOverlay(dir)
+	if err != nil {
 		return "", err
 	}
 
@@ -103,7 +129,7 @@ func (m mistake) try() (string, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "go", "test", "-count=1", "-vet=off", "-run=^"+m.test+"$", m.pkg)
 	// In GOFLAGS the overlay also reaches the programs that the test builds.
-	cmd.Env = append(os.Environ(), "PGSNOW_SOAK=", "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
+	cmd.Env = append(os.Environ(), "PGSNOW_SOAK=", "PGSNOW_TEST_NEWER_IMAGE=", "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
 	out, err := cmd.CombinedOutput()
 	how := regexp.MustCompile(`(?m)^.*(` + m.want + `).*$`).Find(out)
 	switch {

@@ -1,9 +1,11 @@
 package main
 
+import "slices"
+
 // mistake is a way to get the protocol wrong, and the test that must notice.
 type mistake struct {
 	name  string
-	file  string
+	files string   // a path or a pattern
 	edits []string // pairs of old and new text; every occurrence is replaced
 	pkg   string
 	test  string
@@ -11,13 +13,20 @@ type mistake struct {
 }
 
 const (
-	leaseSQL  = "migrations/sql/00001/00001_lease.sql"
-	nextIDSQL = "migrations/sql/00001/00001_next_id.sql"
-	removeSQL = "migrations/sql/00001/00001_remove.sql"
-	tablesSQL = "migrations/sql/00001/00001_tables.sql"
-	storeGo   = "internal/leasedb/store.go"
-	sessionGo = "internal/leasedb/session.go"
-	dialGo    = "internal/leasedb/dial.go"
+	// A function's mistake goes into the last migration that defines it.
+	leaseSQL   = "migrations/sql/00001/00001_lease.sql"
+	acquireSQL = "migrations/sql/00002/00002_acquire.sql"
+	cutoverSQL = "migrations/sql/00002/00002_cutover.sql"
+	finishSQL  = "migrations/sql/00002/00002_finish.sql"
+	grantSQL   = "migrations/sql/00002/00002_grant.sql"
+	nextIDSQL  = "migrations/sql/00002/00002_next_id.sql"
+	operateSQL = "migrations/sql/00002/00002_operate.sql"
+	replicaSQL = "migrations/sql/00002/00002_replica.sql"
+	removeSQL  = "migrations/sql/00001/00001_remove.sql"
+	tablesSQL  = "migrations/sql/00001/00001_tables.sql"
+	storeGo    = "internal/leasedb/store.go"
+	sessionGo  = "internal/leasedb/session.go"
+	dialGo     = "internal/leasedb/dial.go"
 
 	local     = "./internal/test/faults/protocol"
 	container = "./internal/test/faults"
@@ -27,34 +36,36 @@ const (
 	dupKey  = `duplicate key|left its millisecond`
 )
 
-var mistakes = []mistake{
+var mistakes = slices.Concat(leasing, quickWorkers, cutOver)
+
+var leasing = []mistake{
 	{
-		"no fence", leaseSQL,
+		"no fence", grantSQL,
 		[]string{"fence = greatest(fence, now_ms + horizon_ms + skew_ms)", "fence = fence"},
 		container, "TestTwoFailoversThatLoseCommits", repeat,
 	},
 	{
-		"fencing claims only", leaseSQL,
-		[]string{"greatest(w.reserved_until, s.fence,", "greatest(w.reserved_until, CASE WHEN claimant IS NOT NULL THEN s.fence END,"},
+		"fencing claims only", grantSQL,
+		[]string{"CASE WHEN quick THEN s.quick_fence", "CASE WHEN claimant IS NULL THEN 0 WHEN quick THEN s.quick_fence"},
 		local, "TestFenceCoversRenewals", overlap,
 	},
 	{
-		"granting a full horizon past the fence", leaseSQL,
-		[]string{"hi bigint := now_ms + s.horizon_ms", "hi bigint := greatest(now_ms, s.fence) + s.horizon_ms"},
+		"granting a full horizon past the fence", grantSQL,
+		[]string{":= now_ms + CASE WHEN quick", ":= greatest(now_ms, s.fence) + CASE WHEN quick"},
 		local, "TestSecondFenceCoversTheGrantsAfterTheFirst", overlap,
 	},
 	{
-		"assigning now + horizon after the clock stepped back", leaseSQL,
+		"assigning now + horizon after the clock stepped back", grantSQL,
 		[]string{"IF hi <= lo THEN", "IF hi <= lo AND claimant IS NOT NULL THEN"},
 		local, "TestMarkSurvivesAClockStepBack", `lowered the mark by \d{7} ms`,
 	},
 	{
-		"no floor", leaseSQL,
+		"no floor", grantSQL,
 		[]string{"greatest(floor, last_used[i])", "last_used[i]"},
 		local, "TestIdleHolderLeavesTheMarkAtItsFloor", overlap,
 	},
 	{
-		"one token for all of a process's claims", leaseSQL,
+		"one token for all of a process's claims", grantSQL,
 		[]string{"w.holder := gen_random_uuid()", "w.holder := md5(claimant)::uuid"},
 		local, "TestLateReleaseMissesTheNextClaim", `is held`,
 	},
@@ -74,7 +85,7 @@ var mistakes = []mistake{
 		container, "TestCrashWithAsynchronousCommits", repeat,
 	},
 	{
-		"synchronous_commit in a SET clause", leaseSQL,
+		"synchronous_commit in a SET clause", acquireSQL,
 		[]string{"SECURITY DEFINER SET", "SECURITY DEFINER SET synchronous_commit = on SET"},
 		local, "TestGrantsCommitSynchronously", `committed at the level "off"`,
 	},
@@ -89,10 +100,10 @@ var mistakes = []mistake{
 		container, "TestTimeOutDuringSynchronousReplication", `taken for granted`,
 	},
 	{
-		"reading the incarnation before the lock", leaseSQL,
+		"reading the incarnation before the lock", acquireSQL,
 		[]string{
 			"  PERFORM {{schema}}.fence_new_incarnation(now_ms);\n", "",
-			"  LOCK {{schema}}.space,", "  PERFORM {{schema}}.fence_new_incarnation({{schema}}.now_ms());\n  LOCK {{schema}}.space,",
+			"  PERFORM {{schema}}.begin_grant();", "  PERFORM {{schema}}.fence_new_incarnation({{schema}}.now_ms());\n  PERFORM {{schema}}.begin_grant();",
 		},
 		local, "TestIncarnationIsReadUnderTheLock", overlap,
 	},
@@ -102,7 +113,7 @@ var mistakes = []mistake{
 		container, "TestDumpAndRestore", repeat,
 	},
 	{
-		"an error for wait", leaseSQL,
+		"an error for wait", grantSQL,
 		[]string{"RETURN ('wait'::text, w.worker, NULL::uuid, lo, hi);", "RAISE 'wait';"},
 		local, "TestWaitCommitsTheFence", `ERROR: wait`,
 	},
@@ -134,22 +145,22 @@ var mistakes = []mistake{
 		local, "TestDownWaitsOutTheMarks", `before its last ID's time`,
 	},
 	{
-		"growers that do not take turns", leaseSQL,
+		"growers that do not take turns", acquireSQL,
 		[]string{"PERFORM FROM {{schema}}.space FOR UPDATE;", "NULL;"},
 		local, "TestGrowersLeaveHalfFree", `0 of 8 workers are free`,
 	},
 	{
-		"believing a clock that is a year ahead", leaseSQL,
+		"believing a clock that is a year ahead", acquireSQL,
 		[]string{"WHEN now_ms > not_after THEN", "WHEN false THEN"},
 		container, "TestClockJumpsAYearAhead", `was granted a range`,
 	},
 	{
 		"next_id(): an unguarded setval", nextIDSQL,
-		[]string{"pg_advisory_xact_lock(1885827951, counter::oid::integer)", "NULL"},
+		[]string{"pg_try_advisory_xact_lock(1885827951, counter::oid::integer)", "true"},
 		container, "TestNextIDPausedWhileTheClockStepsBack", dupKey,
 	},
 	{
-		"next_id(): a dense counter", nextIDSQL,
+		"next_id(): a dense counter", "migrations/sql/*/*_next_id.sql",
 		[]string{">> 22", ">> 12", "<< 22", "<< 12", "4194304", "4096", "4194303", "4095", "if .CounterIsID", "if false"},
 		container, "TestNextIDPausedWhileTheClockStepsBack", dupKey,
 	},

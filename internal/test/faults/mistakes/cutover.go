@@ -1,0 +1,52 @@
+package main
+
+var cutOver = []mistake{
+	{
+		"a lagging subscription overwrites the marks", replicaSQL,
+		[]string{"ENABLE REPLICA TRIGGER", "DISABLE TRIGGER"},
+		container, "TestLogicalUpgrade/by_dump", `lowered [1-9]\d* marks`,
+	},
+	{
+		"a stale cut-over revives a database", "db/cutover.go",
+		[]string{"err := checkSuccessor(source, target); err != nil", "err := checkSuccessor(source, target); err != nil && false"},
+		"./db", "TestStaleCutoverRevivesNothing", `_test.go:\d+: `,
+	},
+	{
+		"an upgrade that replicates as the version's row alone", finishSQL,
+		[]string{"UPDATE {{schema}}.space SET fence = fence;", ""},
+		container, "TestSchemaUpgradeUnderASubscription/publisher_first", `version 2 without its DDL`,
+	},
+	{
+		"trusting the sequence of a subscriber's version table", "internal/migrate/store.go",
+		[]string{"SELECT setval(pg_get_serial_sequence(%[2]s, 'id'), max(id))", "SELECT %[2]s"},
+		container, "TestSchemaUpgradeUnderASubscription/subscriber_first", `duplicate key|version`,
+	},
+	{
+		"connecting to a retired host", dialGo,
+		[]string{"case retired:", "case retired && false:"},
+		container, "TestProvidersFollowTheEndpointAfterACutOver", `passed over the retired`,
+	},
+	{
+		"moving the counter by ALTER SEQUENCE", nextIDSQL,
+		[]string{"PERFORM pg_sequence_last_value(counter);", "ALTER SEQUENCE {{schema}}.counter NO CYCLE;"},
+		local, "TestFenceMovesTheCounterBehindAnOpenTransaction", `failed behind a transaction`,
+	},
+	{
+		"a status for a retired space", acquireSQL,
+		[]string{
+			"  PERFORM {{schema}}.begin_grant();",
+			"  IF {{schema}}.is_retired() THEN RETURN NEXT {{schema}}.notice('retired'); RETURN; END IF; PERFORM {{schema}}.begin_grant();",
+		},
+		local, "TestRetiredSpaceAnswersWithAnError", `want the error of a standby`,
+	},
+	{
+		"taking over without a fence", cutoverSQL,
+		[]string{"fence = greatest(fence, top, now_ms + horizon_ms + skew_ms)", "fence = fence"},
+		container, "TestCutOverToARestoredCopyAndBack", repeat,
+	},
+	{
+		"taking over without moving the counter", cutoverSQL,
+		[]string{"PERFORM {{schema}}.advance_counter(coalesce(counter_top, now_ms + s.skew_ms - 1));", ""},
+		container, "TestLogicalUpgrade/by_dump", repeat + `|duplicate key`,
+	},
+}
