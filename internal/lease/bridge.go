@@ -11,6 +11,7 @@ package lease
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -60,6 +61,8 @@ func (e *Engine) bridgeNeededAt(now Instant) Instant {
 		return never
 	case fenced && e.resumeAt.Sub(now) > e.fenceLength(): // a clock is wrong, which no bridge mends
 		return never
+	case errors.Is(e.cause, ErrNoWorker): // a bridge would keep our own main lease off its worker
+		return never
 	case !e.clock.set && fenced:
 		return now
 	case !e.clock.set: // the first call: most starts meet no fence
@@ -87,9 +90,6 @@ func (e *Engine) bridgesWanted(now Instant) int {
 }
 
 // applyBridges takes a reply's answers about bridges.
-//
-// Their grants do not set the provider's clock. After the database's clock was set
-// far back, that would leave the main leases' ranges just as far in the future.
 func (r *round) applyBridges() {
 	b := &r.bridging
 	b.promisedAt = never
@@ -97,6 +97,7 @@ func (r *round) applyBridges() {
 		switch a.Status {
 		case Bridge:
 			b.refused = false
+			r.advanceClock()
 			if r.accept(a, &r.bridges) {
 				r.note(slog.LevelDebug, "bridging a gap on a quick worker", slog.Int("worker", a.Worker))
 			}

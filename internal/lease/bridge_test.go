@@ -308,6 +308,22 @@ func TestLastProvidersGetQuickWorkersAndLeaveThem(t *testing.T) {
 	})
 }
 
+// The reply that says "lost" also grants a bridge, here on the only worker that is free.
+func TestOwnBridgeMakesWayForTheMainLease(t *testing.T) {
+	simulate(t, 1, settings(16), func(r rig) {
+		p := r.start(defaults())
+		p.Pause(2 * horizon)
+		r.Wait(horizon + time.Second)
+		for range 15 {
+			r.start(defaults())
+		}
+		r.Wait(horizon)
+		r.wantWorkers(p, 1)
+		r.wantBridges(p, 0)
+		r.wantOnTime(p)
+	})
+}
+
 func TestCloseGivesBridgesBack(t *testing.T) {
 	simulate(t, 1, roomy(), func(r rig) {
 		r.DB.Failover(0, 0)

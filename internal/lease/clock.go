@@ -30,6 +30,15 @@ func (r *round) setClock() {
 	r.clock.set = true
 }
 
+// advanceClock is setClock for a bridge's grant, which only moves the clock forward.
+// A bridge can be granted while the database's clock is set far back, and following
+// that would leave the main leases' ranges just as far in the future.
+func (r *round) advanceClock() {
+	if r.clock.set && r.counter.Clock(r.now).Before(r.reply.Now) {
+		r.counter.SetClock(r.now, r.reply.Now)
+	}
+}
+
 // watchWall notices that the machine was suspended, which stops the monotonic
 // clock. IDs would stay unique, but their times would lag until the next renewal.
 // The caller holds e.mu.

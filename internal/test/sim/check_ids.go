@@ -29,7 +29,6 @@ type witness struct {
 	lastID snowflake.ID
 
 	// The provider's clock is at least the monotonic clock plus behind, and at most true time plus ahead.
-	synced        bool
 	behind, ahead time.Duration
 	// lead is how far beyond that a gap between grants has pushed the IDs. Once IDs may lead, each
 	// reply can add two milliseconds: it may move the clock to a new millisecond, and the next one close by.
@@ -41,13 +40,14 @@ func sinceOrigin(ms int64) time.Duration { return time.UnixMilli(ms).Sub(origin(
 
 // acknowledge notes a reply as the engine gets it.
 func (p *Process) acknowledge(reply lease.Reply, clockError time.Duration) {
-	if has(reply, lease.OK) { // a bridge's grant does not set the clock
-		if !p.synced || clockError > p.ahead {
-			p.synced, p.ahead = true, clockError
-		}
-		p.behind = reply.Now.Sub(origin()) - p.sinceBoot()
-		p.mayLead = p.mayLead || clockError < p.ahead
+	if !slices.ContainsFunc(reply.Answers, isGrant) {
+		return
 	}
+	if p.end == 0 || clockError > p.ahead {
+		p.ahead = clockError
+	}
+	p.behind = reply.Now.Sub(origin()) - p.sinceBoot()
+	p.mayLead = p.mayLead || clockError < p.ahead
 	for _, a := range reply.Answers {
 		if !isGrant(a) {
 			continue
@@ -61,7 +61,7 @@ func (p *Process) acknowledge(reply lease.Reply, clockError time.Duration) {
 			continue
 		}
 		p.held = append(p.held, holding{grant: grant{a.Token, a.Lo, a.Hi}, worker: a.Worker, released: never})
-		if a.Lo >= reply.Now.UnixMilli() || a.Status == lease.Bridge && clockError != p.ahead {
+		if a.Lo >= reply.Now.UnixMilli() {
 			p.mayLead, p.lead = true, max(p.lead, sinceOrigin(a.Lo+1)-p.c.now-p.ahead)
 		}
 	}

@@ -61,7 +61,7 @@ func newSchedule(seed uint64) *schedule {
 		Skew:        time.Duration(1+r.IntN(30)) * time.Millisecond,
 		FirstSchema: r.IntN(3) == 0, FewestForQuick: 3,
 	}
-	if r.IntN(2) == 0 { // long enough for quick workers
+	if r.IntN(5) < 2 { // long enough for quick workers
 		settings.Horizon = time.Duration(2000+r.IntN(2000)) * time.Millisecond
 		settings.Skew = time.Duration(1+r.IntN(400)) * time.Millisecond
 		settings.WorkerRange.Last += r.IntN(3) * r.IntN(3)
@@ -234,8 +234,9 @@ func (s *schedule) shutDown() {
 	for _, v := range s.services {
 		s.closeService(v)
 	}
-	giveUp := s.now + 4*lease.Patience
+	began := s.now
 	for _, p := range s.processes {
+		giveUp := max(began, p.frozenUntil) + 4*lease.Patience
 		for p.Goroutines() > 0 {
 			if s.Wait(s.Horizon); s.now > giveUp {
 				s.fail(stall, "%s has a goroutine that never ends", p.name)

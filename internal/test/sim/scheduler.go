@@ -1,16 +1,18 @@
 // Package sim runs real lease engines against a model of the store, in virtual
 // time and deterministically from a seed. Only tests use it.
 //
-// A [Cluster] is one database and its clients. Whatever a test makes them do,
-// the cluster checks the protocol's invariants and every ID. TestSchedules drives a
-// cluster through random faults. The soak, and the replay of one seed:
+// A [Cluster] is a database, its copies and its clients. Whatever a test makes
+// them do, the cluster checks every ID and the invariants that package lease lists.
+// TestSchedules drives a cluster through random faults, upgrades and cut-overs. The
+// soak, and the replay of one seed:
 //
 //	PGSNOW_SIM_SCHEDULES=1000000 go test ./internal/test/sim -run TestSchedules -v -timeout 0
 //	PGSNOW_SIM_SEED=7 go test ./internal/test/sim -run TestSchedules -v
 //
 // Tasks are coroutines that change over only where an engine sleeps, logs or
 // calls its store. Races inside the lock-free counter, and between concurrent
-// transactions, are for the tests of those parts.
+// transactions, are for the tests of those parts. A provider of the first release
+// is today's engine on that release's SQL function; package faults runs the real one.
 package sim
 
 import (
