@@ -22,25 +22,25 @@ type estimator interface {
 	stored() int // bytes in binary form
 }
 
-// slices is a sketch for each minute, of the same precision as pgsnow's. It
+// sliced is a sketch for each minute, of the same precision as pgsnow's. It
 // takes no lock, and its windows are whole minutes.
-type slices [60]*hyperloglog.Sketch
+type sliced [60]*hyperloglog.Sketch
 
 func newSlices() estimator {
-	s := new(slices)
+	s := new(sliced)
 	for i := range s {
 		s[i] = hyperloglog.New14()
 	}
 	return s
 }
 
-func (s *slices) add(n int, since time.Duration) {
+func (s *sliced) add(n int, since time.Duration) {
 	var key [8]byte
 	binary.BigEndian.PutUint64(key[:], uint64(id(n)))
 	s[(since-1)/time.Minute].Insert(key[:])
 }
 
-func (s *slices) count(minutes int) int64 {
+func (s *sliced) count(minutes int) int64 {
 	union := hyperloglog.NewNoSparse()
 	for _, slice := range s[60-minutes:] {
 		check(union.Merge(slice))
@@ -48,7 +48,7 @@ func (s *slices) count(minutes int) int64 {
 	return int64(union.Estimate())
 }
 
-func (s *slices) stored() (size int) {
+func (s *sliced) stored() (size int) {
 	for _, slice := range s {
 		size += len(must.Get(slice.MarshalBinary()))
 	}

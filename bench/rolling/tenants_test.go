@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
 	"strconv"
 	"testing"
 	"time"
@@ -21,11 +20,11 @@ import (
 	"github.com/pgsnow/pgsnow/scope"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+var stores = []string{"pgstore.Exact", "pgstore.Sketch", "redisstore.Exact", "redisstore.Bitmap"}
 
 // onServers runs a benchmark for each kind of store, at a size and at ten times it.
 // fresh returns an empty store.
-func onServers(b *testing.B, size int, run func(b *testing.B, n int, fresh func() rolling.Store)) {
+func onServers(b *testing.B, size int, run func(b *testing.B, c cell, n int, fresh func() rolling.Store)) {
 	pool := pgtest.Pool(b)
 	installed := func() pgstore.Config {
 		cfg := pgstore.Config{Schema: rand.Text()}
@@ -40,20 +39,14 @@ func onServers(b *testing.B, size int, run func(b *testing.B, n int, fresh func(
 		check(client.FlushAll(b.Context()).Err())
 		return client
 	}
-	for _, kind := range []struct {
-		name  string
-		fresh func() rolling.Store
-	}{
-		{"pgstore.Exact", func() rolling.Store { return must.Get(pgstore.NewExact(pool, installed())) }},
-		{"pgstore.Sketch", func() rolling.Store { return must.Get(pgstore.NewSketch(pool, installed())) }},
-		{"redisstore.Exact", func() rolling.Store { return must.Get(redisstore.NewExact(emptied(), redisstore.ExactConfig{})) }},
-		{"redisstore.Bitmap", func() rolling.Store { return must.Get(redisstore.NewBitmap(emptied(), redisstore.BitmapConfig{})) }},
+	for i, fresh := range []func() rolling.Store{
+		func() rolling.Store { return must.Get(pgstore.NewExact(pool, installed())) },
+		func() rolling.Store { return must.Get(pgstore.NewSketch(pool, installed())) },
+		func() rolling.Store { return must.Get(redisstore.NewExact(emptied(), redisstore.ExactConfig{})) },
+		func() rolling.Store { return must.Get(redisstore.NewBitmap(emptied(), redisstore.BitmapConfig{})) },
 	} {
 		for _, n := range []int{size, 10 * size} {
-			b.Run(fmt.Sprint(kind.name, "/", n), func(b *testing.B) {
-				run(b, n, kind.fresh)
-				b.ReportMetric(0, "ns/op")
-			})
+			b.Run(fmt.Sprint(stores[i], "/", n), func(b *testing.B) { run(b, cell{store: stores[i], tenfold: n > size}, n, fresh) })
 		}
 	}
 }
@@ -69,62 +62,52 @@ func filled(b *testing.B, store rolling.Store, events, scopes int) *buffer.Write
 	return w
 }
 
-func milliseconds(do func()) float64 {
-	start := time.Now()
-	do()
-	return time.Since(start).Seconds() * 1000
-}
-
 // BenchmarkSpread flushes the same events into one scope, and into a scope each.
-// The times are the best of the iterations.
 func BenchmarkSpread(b *testing.B) {
-	onServers(b, 5000, func(b *testing.B, n int, fresh func() rolling.Store) {
-		least := map[int]float64{}
-		for b.Loop() {
-			for _, scopes := range []int{1, n} {
-				store := fresh()
-				check(store.Add(b.Context(), tenant, rolling.Event{})) // connects, and loads what the server caches
-				w := filled(b, store, n, scopes)
-				if took := milliseconds(func() { check(w.Close()) }); least[scopes] == 0 || took < least[scopes] {
-					least[scopes] = took
-				}
-			}
+	onServers(b, 5000, func(b *testing.B, c cell, n int, fresh func() rolling.Store) {
+		flush := func(scopes int) float64 {
+			store := fresh()
+			check(store.Add(b.Context(), tenant, rolling.Event{})) // connects, and loads what the server caches
+			w := filled(b, store, n, scopes)
+			return milliseconds(func() { check(w.Close()) })
 		}
-		b.ReportMetric(least[1], "one-scope-ms")
-		b.ReportMetric(least[n], "a-scope-each-ms")
-		b.ReportMetric(least[n]/least[1], "ratio")
+		for b.Loop() {
+			c.in(oneScope).record(flush(1))
+			c.in(aScopeEach).record(flush(n))
+		}
+		c.in(ratio).record(least[c.in(aScopeEach)] / least[c.in(oneScope)])
 	})
 }
 
-// BenchmarkTenants flushes an event for each of many scopes, within the default timeout, and counts
-// one of them meanwhile. It then tries the store's other calls. The times are the last iteration's.
+// BenchmarkTenants flushes an event for each of many scopes, within the default
+// timeout, and counts one of them meanwhile. It then tries the store's other calls.
 func BenchmarkTenants(b *testing.B) {
-	onServers(b, 10_000, func(b *testing.B, n int, fresh func() rolling.Store) {
+	friends := make([]rolling.Key, 1000)
+	for i := range friends {
+		friends[i] = rolling.ID(id(i))
+	}
+	onServers(b, 10_000, func(b *testing.B, c cell, n int, fresh func() rolling.Store) {
 		ctx, one := b.Context(), nthTenant(0)
-		report := func(unit string, do func()) { b.ReportMetric(milliseconds(do), unit) }
-		for range b.N {
+		for b.Loop() {
 			store := fresh()
 			w, flushed := filled(b, store, n, n), make(chan float64)
 			go func() { flushed <- milliseconds(func() { check(w.Flush(ctx)) }) }()
 			time.Sleep(20 * time.Millisecond)
-			report("count-meanwhile-ms", func() { must.Get(w.Count(ctx, one, time.Hour)) })
-			b.ReportMetric(<-flushed, "flush-ms")
+			counted := milliseconds(func() { must.Get(w.Count(ctx, one, time.Hour)) })
+			c.in("Flush 10,000 scopes").record(<-flushed)
+			c.in("`Count` one meanwhile").record(counted)
 			check(w.Close())
 
 			if pruner, ok := store.(interface {
-				Prune(ctx context.Context) (int64, error)
+				Prune(context.Context) (int64, error)
 			}); ok {
-				report("idle-prune-ms", func() { must.Get(pruner.Prune(ctx)) })
+				c.in("`Prune`, with nothing expired").record(milliseconds(func() { must.Get(pruner.Prune(ctx)) }))
 			}
 			if presence, ok := store.(rolling.Presence); ok {
-				keys := make([]rolling.Key, 1000)
-				for i := range keys {
-					keys[i] = rolling.ID(id(i))
-				}
-				report("seen-1000-ms", func() { must.Get(presence.SeenMany(ctx, one, keys, time.Hour)) })
+				c.in("`SeenMany`, 1,000 IDs").record(milliseconds(func() { must.Get(presence.SeenMany(ctx, one, friends, time.Hour)) }))
 			}
 			if forgetter, ok := store.(rolling.Forgetter); ok {
-				report("forget-ms", func() { check(forgetter.Forget(ctx, one, rolling.ID(id(0)))) })
+				c.in("`Forget` one").record(milliseconds(func() { check(forgetter.Forget(ctx, one, friends[0])) }))
 			}
 		}
 	})

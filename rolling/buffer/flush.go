@@ -147,10 +147,6 @@ func (w *Writer) fly(ctx context.Context, t target, batches []remote.Batch) (fai
 	defer func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if dropped != nil {
-			dropped = fmt.Errorf("buffered events were dropped: %w", dropped)
-			w.dropped = cmp.Or(w.dropped, dropped)
-		}
 		close(w.flights[t].landed)
 		delete(w.flights, t)
 	}()
@@ -163,7 +159,7 @@ func (w *Writer) fly(ctx context.Context, t target, batches []remote.Batch) (fai
 		b.Entries = slices.DeleteFunc(b.Entries, func(e rule.Entry) bool {
 			err := m.CheckTime(e.Time)
 			if err != nil {
-				dropped = cmp.Or(dropped, err)
+				dropped = cmp.Or(dropped, w.noteDrop(err))
 				w.release(remote.Batch{Scope: b.Scope, Entries: []rule.Entry{e}})
 			}
 			return err != nil
@@ -173,7 +169,7 @@ func (w *Writer) fly(ctx context.Context, t target, batches []remote.Batch) (fai
 		w.send(ctx, m, group)
 		for i := range group {
 			if b := &group[i]; errors.Is(b.Err, rolling.ErrFull) {
-				dropped = cmp.Or(dropped, b.Err)
+				dropped = cmp.Or(dropped, w.noteDrop(b.Err))
 			} else if b.Err != nil { // held for another try, unless they have expired
 				failed = cmp.Or(failed, b.Err)
 				b.Entries = slices.DeleteFunc(b.Entries, func(e rule.Entry) bool { return e.Time > m.Expired })
@@ -182,6 +178,15 @@ func (w *Writer) fly(ctx context.Context, t target, batches []remote.Batch) (fai
 		w.release(group...)
 	}
 	return failed, dropped
+}
+
+// noteDrop keeps why events are about to be dropped for the next Flush, and returns it.
+func (w *Writer) noteDrop(cause error) error {
+	err := fmt.Errorf("buffered events were dropped: %w", cause)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.dropped = cmp.Or(w.dropped, err)
+	return err
 }
 
 // send writes batches, and sets the Err of each that fails.

@@ -13,7 +13,9 @@
 // millisecond the share lost is about n in 512 million. No count is too high.
 //
 // The window starts on a whole millisecond. Each scope makes up to 256 series,
-// and a count reads every point in its window.
+// so the server's default limit of a million allows about 3,900 busy scopes. A
+// count reads every point in its window, and is an error if max-select-series or
+// query-timeout stops it. A write over max-body-size is sent again in halves.
 package influxstore
 
 import (
@@ -111,7 +113,8 @@ func (st *Store) Policy() rolling.Policy { return st.store.Rule.Policy }
 
 // Setup creates the database and the store's retention policy where they are
 // missing, and lengthens a policy that is too short for [rolling.Policy.Retention].
-// It never shortens one. Only a change needs an administrator, and any number
+// It never shortens one. After it lengthens one, a count that reaches back before
+// what was kept is [rolling.Partial]. Only a change needs an administrator, and any number
 // of processes may call it.
 func (st *Store) Setup(ctx context.Context) error {
 	if err := st.setup(ctx); err != nil {

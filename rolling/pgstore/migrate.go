@@ -43,10 +43,9 @@ func Up(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
 			return err
 		}
 		err = set.Up(ctx, db)
-		if errors.Is(err, pg.ErrPermission) || errors.Is(err, pg.ErrReadOnly) || pg.State(err) == pgerrcode.LockNotAvailable {
-			if version > 0 {
-				return nil
-			}
+		mayNot := errors.Is(err, pg.ErrPermission) || errors.Is(err, pg.ErrReadOnly) || pg.State(err) == pgerrcode.LockNotAvailable
+		if mayNot && version > 0 {
+			return nil
 		}
 		return err
 	})

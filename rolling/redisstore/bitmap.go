@@ -49,7 +49,9 @@ type BitmapConfig struct {
 //
 // It counts whole slices, so a result is [rolling.Widened] by less than one, or
 // [rolling.Exact] if the window starts on a multiple of [BitmapConfig.Slice] since
-// 1970. Redis reads all the window's bitmaps, and serves nobody else meanwhile.
+// 1970. Redis reads all the window's bitmaps, and serves nobody else meanwhile, so
+// choose slices no shorter than you need. A count writes a scratch key, so it
+// needs a primary with free memory. A scope's keys share one node of a cluster.
 //
 // It suits a population that comes back. A dictionary frees no offset until its
 // whole scope has been idle for longer than the retention, so IDs that never

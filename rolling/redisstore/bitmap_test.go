@@ -80,6 +80,14 @@ func TestBitmapCacheOutlivesItsDictionary(t *testing.T) {
 		storetest.Expect(t, a, home, time.Hour, 3)
 	})
 
+	t.Run("HeadExpiredFirst", func(t *testing.T) {
+		a, b := fresh()
+		add(a, 1)
+		check(t, client.Del(ctx, slices.Concat(must.Get(client.Keys(ctx, "*:head").Result()), must.Get(client.Keys(ctx, "*:slice:*").Result()))...))
+		add(b, 2, 1) // 2 takes the offset that a leftover bucket gives to 1
+		storetest.Expect(t, a, home, time.Hour, 2)
+	})
+
 	lose := func(store rolling.Store, ids ...int) { // as a failover does
 		replica := map[string]string{}
 		for _, key := range must.Get(client.Keys(ctx, "*").Result()) {

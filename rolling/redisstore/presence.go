@@ -45,6 +45,9 @@ func (b *base) forget(ctx context.Context, l layout, s scope.Scope, m rule.Momen
 	if err := l.remove(ctx, slices.Compact([]scope.Scope{s, s.Global()}), w, keys, s.IsGlobal()); err != nil {
 		return err
 	}
+	if !s.IsGlobal() { // to stop here would leave the global scope too low
+		ctx = context.WithoutCancel(ctx)
+	}
 	namespaces, err := b.namespaces(ctx, l, s)
 	if err != nil {
 		return err

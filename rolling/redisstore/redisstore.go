@@ -10,8 +10,9 @@
 // error. So do the events that a restart or a failover loses: to keep all but a
 // second of them through a restart, set appendonly yes.
 //
-// Waits are bounded by the client's own timeouts, and by a context's
-// deadline if the client has ContextTimeoutEnabled.
+// While a scope's slot moves between the nodes of a cluster, calls can fail with
+// TRYAGAIN; repeat them. Waits are bounded by the client's own timeouts, and by a
+// context's deadline if the client has ContextTimeoutEnabled.
 package redisstore
 
 import (
@@ -95,7 +96,8 @@ func (b *base) SeenMany(ctx context.Context, s scope.Scope, keys []rolling.Key, 
 
 // Forget implements [rolling.Forgetter]. It finds the other namespaces with SCAN,
 // so its time grows with the keys in the Redis database: pass many IDs in one call.
-// While it forgets in one namespace, the global scope may lack those IDs.
+// While it forgets in one namespace the global scope lacks those IDs, so once it
+// has begun it carries on even if ctx ends.
 func (b *base) Forget(ctx context.Context, s scope.Scope, keys ...rolling.Key) error {
 	return b.store.Forget(ctx, s, keys)
 }

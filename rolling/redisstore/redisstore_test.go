@@ -129,7 +129,7 @@ func TestStoredFormNeverChanges(t *testing.T) {
 		if got := client.Get(ctx, bitmap+"slice:5890752"); got.Val() != "\x80" {
 			t.Error(got)
 		}
-		want = append(want, sets[0], sets[1], bitmap+"head", bitmap+"ids:e8", bitmap+"slice:5890752")
+		want = append(want, sets[0], sets[1], bitmap+"head", bitmap+"ids:00", bitmap+"ids:e8", bitmap+"slice:5890752")
 	}
 	got := must.Get(client.Keys(ctx, "*").Result())
 	slices.Sort(got)

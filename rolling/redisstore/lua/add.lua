@@ -6,12 +6,13 @@
 local set, lifetime, expired, limit = KEYS[1], ARGV[1], ARGV[2], tonumber(ARGV[3])
 
 redis.call('ZADD', set, 'GT', unpack(ARGV, 4))
-if redis.call('PTTL', set) < tonumber(lifetime) then
+local left = redis.call('PTTL', set) -- negative if the set is new
+if left < tonumber(lifetime) then
   redis.call('PEXPIRE', set, lifetime)
 end
 
 local n = 0
-if limit > 0 then
+if limit > 0 and left >= 0 then
   n = math.min(limit, redis.call('ZCOUNT', set, '-inf', expired))
 end
 if n > 0 then

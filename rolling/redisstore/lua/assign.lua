@@ -2,29 +2,37 @@
 -- the dictionary alive for longer than any bitmap.
 -- ARGV: ..., fresh random text, the cap, then pairs of bucket and ID
 -- Returns the generation and the entries (offset:stamp), with -1 for an ID that does not fit.
-local function allBuckets()
-  local hex, names = {'0', '1', '2', '3', '4', '5', '6', '7', '8', '9', 'a', 'b', 'c', 'd', 'e', 'f'}, {}
-  for high = 1, 16 do
-    for low = 1, 16 do
-      names[high * 16 + low - 16] = bucketPrefix .. hex[high] .. hex[low]
-    end
+local function onAllBuckets(command, ...)
+  for n = 0, 255 do
+    redis.call(command, bucketPrefix .. string.format('%02x', n), ...)
   end
-  return names
+end
+
+-- Tells whether a dictionary that has lost its head left buckets behind, without
+-- visiting all 256. Only one that the first release made can lack bucket 00.
+local function anyLeftovers()
+  local buckets = {bucketPrefix .. '00'}
+  for i = 9, #ARGV, 2 do
+    buckets[#buckets + 1] = bucketPrefix .. ARGV[i]
+  end
+  return redis.call('EXISTS', unpack(buckets)) > 0
 end
 
 -- Buckets get a second more than the head, so that they never go first.
-local left = redis.call('PTTL', head)
+local left = generation and redis.call('PTTL', head) or 0
 if left < lifetime * 1.25 then
   left = math.floor(lifetime * 1.5)
   if generation then
-    for _, bucket in ipairs(allBuckets()) do
-      redis.call('PEXPIRE', bucket, digits(left + 1000))
-    end
+    onAllBuckets('PEXPIRE', digits(left + 1000))
   else
+    if anyLeftovers() then
+      onAllBuckets('UNLINK')
+    end
     generation, size = ARGV[7], 0
-    redis.call('UNLINK', unpack(allBuckets()))
     redis.call('HSET', head, 'generation', generation, 'slice', ARGV[1], 'size', 0)
   end
+  redis.call('HSET', bucketPrefix .. '00', '', '')
+  redis.call('PEXPIRE', bucketPrefix .. '00', digits(left + 1000))
   redis.call('PEXPIRE', head, digits(left))
 end
 
