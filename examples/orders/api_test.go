@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -13,13 +14,18 @@ import (
 	"github.com/pgsnow/pgsnow/examples/orders/store"
 	"github.com/pgsnow/pgsnow/idprovider"
 	"github.com/pgsnow/pgsnow/pgsnowtest"
+	"github.com/pgsnow/pgsnow/snowflake"
 )
+
+const secret = "000102030405060708090a0b0c0d0e0f"
+
+func init() { store.Mask, _ = snowflake.ParseMask(secret) }
 
 // serve returns the URL of the API, on a database of this test's own.
 func serve(t *testing.T) string {
 	t.Helper()
 	db := pgsnowtest.New(t, pgsnowtest.Config{Migrate: migrate})
-	server := httptest.NewServer(newAPI(store.New(db.Pool), db.IDs))
+	server := httptest.NewServer(newAPI(db.Pool, db.IDs))
 	t.Cleanup(server.Close)
 	return server.URL
 }
@@ -54,54 +60,90 @@ func call[T any](t *testing.T, url, body string, want int) (answer T) {
 
 const tea = `{"item": "tea", "quantity": 2}`
 
+// newOrg creates an organisation, and returns the path of its orders.
+func newOrg(t *testing.T, url string) string {
+	t.Helper()
+	return "/orgs/" + call[organisation](t, url+"/orgs", `{"name": "acme"}`, http.StatusCreated).ID.String() + "/orders"
+}
+
+func replacing(key store.OrderID) string {
+	return fmt.Sprintf(`{"item": "tea", "quantity": 3, "replaces": %q}`, key)
+}
+
 func TestCreateAndGet(t *testing.T) {
 	t.Parallel()
 	url := serve(t)
-	first := call[order](t, url+"/orders", tea, http.StatusCreated)
-	second := call[order](t, url+"/orders", fmt.Sprintf(`{"item": "tea", "quantity": 3, "replaces": "%d"}`, first.ID), http.StatusCreated)
-	if first.Replaces.Valid || second.Replaces.ID != first.ID || second.ID <= first.ID || time.Since(first.Created).Abs() > time.Hour {
+	orders := url + newOrg(t, url)
+	first := call[order](t, orders, tea, http.StatusCreated)
+	second := call[order](t, orders, replacing(first.ID), http.StatusCreated)
+	if first.Replaces != nil || *second.Replaces != first.ID || second.ID.Compare(first.ID) <= 0 || time.Since(first.Created).Abs() > time.Hour {
 		t.Errorf("created %+v and %+v", first, second)
 	}
-	if got := call[order](t, url+"/orders/"+second.ID.String(), "", http.StatusOK); got != second {
+	if got := call[order](t, orders+"/"+second.ID.String(), "", http.StatusOK); !reflect.DeepEqual(got, second) {
 		t.Errorf("got %+v, want %+v", got, second)
 	}
-	// JavaScript would round a number.
-	if raw := call[map[string]json.RawMessage](t, url+"/orders/"+first.ID.String(), "", http.StatusOK); string(raw["id"]) != `"`+first.ID.String()+`"` {
-		t.Errorf("the ID in JSON is %s, want a string", raw["id"])
+	raw := string(call[json.RawMessage](t, orders+"?limit=1", "", http.StatusOK))
+	if strings.Count(raw, `"ord_`) != 2 || strings.Contains(raw, first.ID.ID.String()) {
+		t.Errorf("the key and the cursor are not masked in %s", raw)
 	}
 }
 
 func TestPages(t *testing.T) {
 	t.Parallel()
 	url := serve(t)
-	if p := call[page](t, url+"/orders", "", http.StatusOK); p.Orders == nil || len(p.Orders) != 0 || p.Next.Valid {
+	orders := url + newOrg(t, url)
+	if p := call[page](t, orders, "", http.StatusOK); p.Orders == nil || len(p.Orders) != 0 || p.Next != nil {
 		t.Errorf("with no orders: %+v", p)
 	}
 	for range 4 {
-		call[order](t, url+"/orders", tea, http.StatusCreated)
+		call[order](t, orders, tea, http.StatusCreated)
 	}
-	first := call[page](t, url+"/orders?limit=2", "", http.StatusOK)
-	last := call[page](t, url+"/orders?limit=2&after="+first.Next.ID.String(), "", http.StatusOK)
-	if len(first.Orders) != 2 || len(last.Orders) != 2 || last.Next.Valid || last.Orders[0].ID <= first.Orders[1].ID {
+	first := call[page](t, orders+"?limit=2", "", http.StatusOK)
+	last := call[page](t, orders+"?limit=2&after="+first.Next.String(), "", http.StatusOK)
+	if len(first.Orders) != 2 || len(last.Orders) != 2 || last.Next != nil || last.Orders[0].ID.Compare(first.Orders[1].ID) <= 0 {
 		t.Errorf("pages %+v and %+v", first, last)
+	}
+}
+
+func TestTenantsSeeOnlyTheirOwnOrders(t *testing.T) {
+	t.Parallel()
+	url := serve(t)
+	ours, theirs := url+newOrg(t, url), url+newOrg(t, url)
+	own, foreign := call[order](t, ours, tea, http.StatusCreated), call[order](t, theirs, tea, http.StatusCreated)
+
+	call[struct{}](t, ours+"/"+foreign.ID.String(), "", http.StatusNotFound)
+	call[struct{}](t, ours, replacing(foreign.ID), http.StatusUnprocessableEntity)
+	for _, p := range []page{
+		call[page](t, ours, "", http.StatusOK),
+		call[page](t, ours+"/lookup", fmt.Sprintf("[%q, %q]", own.ID, foreign.ID), http.StatusOK),
+	} {
+		if len(p.Orders) != 1 || p.Orders[0].ID != own.ID {
+			t.Errorf("got %+v, want only %v", p, own.ID)
+		}
 	}
 }
 
 func TestBadRequests(t *testing.T) {
 	t.Parallel()
 	url := serve(t)
+	orders := newOrg(t, url)
+	noOrder, noOrg := store.OrderID{ID: 1}, store.OrgID{ID: 1}
 	for _, c := range []struct {
 		path, body string
 		status     int
 		reason     string
 	}{
-		{"/orders/1", "", http.StatusNotFound, "no such order"},
-		{"/orders/-5", "", http.StatusBadRequest, "invalid ID"},
-		{"/orders?after=x", "", http.StatusBadRequest, "invalid ID"},
-		{"/orders?limit=0", "", http.StatusBadRequest, "limit"},
-		{"/orders", `{"item": "tea"}`, http.StatusBadRequest, "quantity"},
-		{"/orders", `{"item": "tea", "quantity": 1, "replaces": 1.58292e18}`, http.StatusBadRequest, "digits were lost"},
-		{"/orders", `{"item": "tea", "quantity": 1, "replaces": "1"}`, http.StatusUnprocessableEntity, "does not exist"},
+		{orders + "/" + noOrder.String(), "", http.StatusNotFound, "no such order"},
+		{orders + "/" + noOrg.String(), "", http.StatusBadRequest, "want ord_"},
+		{orders + "/1", "", http.StatusBadRequest, "want ord_"},
+		{orders + "?after=0", "", http.StatusBadRequest, "want ord_"},
+		{orders + "?limit=0", "", http.StatusBadRequest, "limit"},
+		{orders + "/lookup", `[1]`, http.StatusBadRequest, "want ord_"},
+		{orders, `{"item": "tea"}`, http.StatusBadRequest, "quantity"},
+		{orders, replacing(noOrder), http.StatusUnprocessableEntity, "does not exist"},
+		{"/orgs", `{}`, http.StatusBadRequest, "name"},
+		{"/orgs/" + noOrder.String() + "/orders", "", http.StatusBadRequest, "want org_"},
+		{"/orgs/" + noOrg.String() + "/orders", tea, http.StatusNotFound, "no such organisation"},
 	} {
 		if got := call[map[string]string](t, url+c.path, c.body, c.status); !strings.Contains(got["error"], c.reason) {
 			t.Errorf("%s %s: got %v, want %q", c.path, c.body, got, c.reason)
@@ -118,7 +160,7 @@ func TestCreatedComesFromTheID(t *testing.T) {
 		t.Fatal(err)
 	}
 	now = now.Add(time.Hour)
-	got := api{ids: ids}.present(store.Order{ID: ids.MustNext()})
+	got := api{ids: ids}.present(store.Order{ID: store.OrderID{ID: ids.MustNext()}})
 	if !got.Created.Equal(now) {
 		t.Errorf("created %v, want %v", got.Created, now)
 	}
@@ -136,5 +178,5 @@ func TestReadiness(t *testing.T) {
 		t.Fatal(err)
 	}
 	call[struct{}](t, server.URL+"/readyz", "", http.StatusServiceUnavailable)
-	call[struct{}](t, server.URL+"/orders", tea, http.StatusServiceUnavailable)
+	call[struct{}](t, server.URL+"/orgs/"+store.OrgID{ID: 1}.String()+"/orders", tea, http.StatusServiceUnavailable)
 }

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/examples/orders/store"
 	"github.com/pgsnow/pgsnow/idprovider"
 	"github.com/pgsnow/pgsnow/pgsnowtest"
-	"github.com/pgsnow/pgsnow/snowflake"
 )
 
 // TestMain lets the test binary act as the service.
@@ -40,7 +40,7 @@ func startReplica(t *testing.T, databaseURL string) replica {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	cmd := exec.CommandContext(ctx, os.Args[0], "-listen", "127.0.0.1:0")
-	cmd.Env = append(os.Environ(), "ORDERS_REPLICA=1", "DATABASE_URL="+databaseURL)
+	cmd.Env = append(os.Environ(), "ORDERS_REPLICA=1", "DATABASE_URL="+databaseURL, "PGSNOW_MASK_SECRET="+secret)
 	stderr, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -76,19 +76,20 @@ func TestTwoReplicas(t *testing.T) {
 	a, b := startReplica(t, database.URL), startReplica(t, database.URL)
 	urlA, urlB := "http://"+a.await(t, "listening address="), "http://"+b.await(t, "listening address=")
 	call[struct{}](t, urlA+"/readyz", "", http.StatusOK)
+	orders := newOrg(t, urlA)
 
-	created := make([]snowflake.ID, 200)
+	created := make([]store.OrderID, 200)
 	var clients sync.WaitGroup
 	for i, url := range []string{urlA, urlB, urlA, urlB} {
 		clients.Go(func() {
 			for n := range 50 {
-				created[50*i+n] = call[order](t, url+"/orders", tea, http.StatusCreated).ID
+				created[50*i+n] = call[order](t, url+orders, tea, http.StatusCreated).ID
 			}
 		})
 	}
 	clients.Wait()
 	layout := database.IDs.Layout()
-	workerA, workerB := layout.Worker(created[0]), layout.Worker(created[50])
+	workerA, workerB := layout.Worker(created[0].ID), layout.Worker(created[50].ID)
 	if workerA == workerB {
 		t.Errorf("both replicas mint on worker %d", workerA)
 	}
@@ -102,7 +103,7 @@ func TestTwoReplicas(t *testing.T) {
 	if _, err := tx.Exec(ctx, "LOCK orders"); err != nil {
 		t.Fatal(err)
 	}
-	clients.Go(func() { created = append(created, call[order](t, urlA+"/orders", tea, http.StatusCreated).ID) })
+	clients.Go(func() { created = append(created, call[order](t, urlA+orders, tea, http.StatusCreated).ID) })
 	for waiting, deadline := false, time.Now().Add(time.Minute); !waiting; time.Sleep(10 * time.Millisecond) {
 		err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_locks WHERE relation = 'orders'::regclass AND NOT granted)").Scan(&waiting)
 		if err != nil || time.Now().After(deadline) {
@@ -132,15 +133,15 @@ func TestTwoReplicas(t *testing.T) {
 	}
 
 	// The other replica pages through every order, once and in order.
-	var listed []snowflake.ID
-	for after := (snowflake.NullID{Valid: true}); after.Valid; {
-		p := call[page](t, urlB+"/orders?limit=30&after="+after.ID.String(), "", http.StatusOK)
+	var listed []store.OrderID
+	for after := new(store.OrderID); after != nil; {
+		p := call[page](t, urlB+orders+"?limit=30&after="+after.String(), "", http.StatusOK)
 		for _, o := range p.Orders {
 			listed = append(listed, o.ID)
 		}
 		after = p.Next
 	}
-	if slices.Sort(created); !slices.Equal(listed, created) {
+	if slices.SortFunc(created, store.OrderID.Compare); !slices.Equal(listed, created) {
 		t.Errorf("listed %d orders, which are not the %d created", len(listed), len(created))
 	}
 }

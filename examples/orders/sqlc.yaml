@@ -11,7 +11,8 @@ sql:
         out: store
         sql_package: pgx/v5
         overrides:
-          - column: orders.id
-            go_type: github.com/pgsnow/pgsnow/snowflake.ID
-          - column: orders.replaces
-            go_type: github.com/pgsnow/pgsnow/snowflake.NullID
+          - {column: orgs.id, go_type: {type: OrgID}}
+          - {column: orders.org_id, go_type: {type: OrgID}}
+          - {column: orders.id, go_type: {type: OrderID}}
+          - {column: orders.replaces, go_type: {type: OrderID, pointer: true}}
+          - {db_type: order_ids, go_type: {type: OrderIDs}}

@@ -1,12 +1,15 @@
 package orms
 
 import (
+	"context"
 	"slices"
 	"testing"
 
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
+	"github.com/pgsnow/pgsnow/examples/entity"
+	"github.com/pgsnow/pgsnow/idprovider"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -32,5 +35,51 @@ func TestBun(t *testing.T) {
 
 	if mintedInSQL(first.ID) || !mintedInSQL(second.ID) || !slices.Equal(found, []Order{second, first}) {
 		t.Errorf("created %+v and %+v, found %+v", first, second, found)
+	}
+}
+
+// bunUser's hook gets no arguments of ours, so the provider is a package variable.
+type bunUser struct {
+	bun.BaseModel `bun:"table:users"`
+
+	ID      entity.UserID  `bun:",pk,type:bigint"`
+	Manager *entity.UserID `bun:",type:bigint"`
+	Name    string
+}
+
+var provider *idprovider.Provider
+
+func (u *bunUser) BeforeAppendModel(ctx context.Context, query bun.Query) (err error) {
+	if _, inserts := query.(*bun.InsertQuery); inserts && u.ID.IsZero() {
+		u.ID, err = idprovider.Next[entity.User](ctx, provider)
+	}
+	return err
+}
+
+func TestBunMintsTypedKeys(t *testing.T) {
+	handle, ids := setup(t)
+	ctx, db := t.Context(), bun.NewDB(handle, pgdialect.New())
+	provider = ids
+
+	boss := bunUser{Name: "ann"}
+	_, err := db.NewInsert().Model(&boss).Exec(ctx)
+	must(t, err)
+	staff := []bunUser{{Manager: &boss.ID, Name: "bob"}, {Name: "cat"}}
+	_, err = db.NewInsert().Model(&staff).Exec(ctx)
+	must(t, err)
+
+	keys := []entity.UserID{staff[0].ID, staff[1].ID}
+	for _, query := range []*bun.SelectQuery{
+		db.NewSelect().Where("id = ANY(?)", snowflake.ListOf[entity.User](keys)),
+		db.NewSelect().Where("id IN (?)", bun.List(keys)),
+	} {
+		var found []bunUser
+		must(t, query.Model(&found).Order("id").Scan(ctx))
+		if len(found) != 2 || found[0].ID != keys[0] || *found[0].Manager != boss.ID || found[1] != staff[1] {
+			t.Errorf("created %+v, found %+v", staff, found)
+		}
+	}
+	if minted := ids.Stats().Minted; minted != 3 {
+		t.Errorf("the provider minted %d keys, want 3", minted)
 	}
 }

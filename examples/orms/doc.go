@@ -1,7 +1,8 @@
-// Package orms shows Snowflake keys with GORM, bun, sqlx and ent. Each recipe
-// is a test, on the table in setup_test.go.
+// Package orms shows Snowflake keys with pgx, GORM, bun, sqlx, squirrel and ent.
+// Each recipe is a test, on the tables in setup_test.go: orders has plain keys,
+// and users has typed ones.
 //
-// After changing ent/schema, run in the examples folder:
+// After changing ent/schema, run in this folder:
 //
-//	go run -mod=mod entgo.io/ent/cmd/ent generate ./orms/ent/schema && go mod tidy
+//	go run -mod=mod entc.go && go mod tidy
 package orms

@@ -2,32 +2,35 @@ package orms
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
 
+	"github.com/pgsnow/pgsnow/examples/entity"
 	"github.com/pgsnow/pgsnow/examples/orms/ent"
 	"github.com/pgsnow/pgsnow/examples/orms/ent/order"
+	"github.com/pgsnow/pgsnow/examples/orms/ent/user"
 	"github.com/pgsnow/pgsnow/idprovider"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
-// mintIDs gives every new entity an ID, unless it has one.
-func mintIDs(ids *idprovider.Provider) ent.Hook {
+// mintKeys gives a key to each new entity whose key is a K, unless it has one.
+func mintKeys[K any](ids *idprovider.Provider, key func(snowflake.ID) K) ent.Hook {
 	type keyed interface {
-		ID() (snowflake.ID, bool)
-		SetID(snowflake.ID)
+		ID() (K, bool)
+		SetID(K)
 	}
 	return func(next ent.Mutator) ent.Mutator {
 		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
-			if entity, ok := m.(keyed); ok && m.Op().Is(ent.OpCreate) {
-				if _, set := entity.ID(); !set {
+			if row, ok := m.(keyed); ok && m.Op().Is(ent.OpCreate) {
+				if _, set := row.ID(); !set {
 					id, err := ids.Next(ctx)
 					if err != nil {
 						return nil, err
 					}
-					entity.SetID(id)
+					row.SetID(key(id))
 				}
 			}
 			return next.Mutate(ctx, m)
@@ -40,7 +43,7 @@ func TestEnt(t *testing.T) {
 	ctx := t.Context()
 
 	client := ent.NewClient(ent.Driver(entsql.OpenDB(dialect.Postgres, handle)))
-	client.Use(mintIDs(ids))
+	client.Use(mintKeys(ids, func(id snowflake.ID) snowflake.ID { return id }))
 
 	first, err := client.Order.Create().SetItem("tea").Save(ctx)
 	must(t, err)
@@ -56,5 +59,44 @@ func TestEnt(t *testing.T) {
 	must(t, err)
 	if minted := ids.Stats().Minted; minted != 4 || bulk[0].ID <= second.ID || bulk[1].ID <= bulk[0].ID {
 		t.Errorf("the provider minted %d IDs, want 4; the bulk is %v", minted, bulk)
+	}
+}
+
+func TestEntMintsTypedKeys(t *testing.T) {
+	handle, ids := setup(t)
+	ctx := t.Context()
+
+	client := ent.NewClient(ent.Driver(entsql.OpenDB(dialect.Postgres, handle)))
+	client.Use(mintKeys(ids, func(id snowflake.ID) entity.EntUserID {
+		return entity.EntUserID{Of: entity.UserID{ID: id}}
+	}))
+
+	boss, err := client.User.Create().SetName("ann").Save(ctx)
+	must(t, err)
+	staff, err := client.User.CreateBulk(
+		client.User.Create().SetName("bob").SetManager(boss.ID), client.User.Create().SetName("cat")).Save(ctx)
+	must(t, err)
+	found, err := client.User.Query().Where(user.IDIn(staff[0].ID, staff[1].ID)).Order(user.ByID()).All(ctx)
+	must(t, err)
+	if len(found) != 2 || found[0].ID != staff[0].ID || *found[0].Manager != boss.ID || found[1].Manager != nil || ids.Stats().Minted != 3 {
+		t.Errorf("created %v, found %v", staff, found)
+	}
+	if first, err := client.User.Query().Order(user.ByID()).FirstID(ctx); err != nil || first != boss.ID {
+		t.Errorf("the first key is %v, %v; want %v", first, err, boss.ID)
+	}
+	if text := boss.String(); !strings.Contains(text, "id=usr_") {
+		t.Errorf("a user is printed as %s", text)
+	}
+}
+
+func TestEntKeepsTheDefault(t *testing.T) {
+	handle, _ := setup(t)
+	client := ent.NewClient(ent.Driver(entsql.OpenDB(dialect.Postgres, handle)))
+	must(t, client.Schema.Create(t.Context()))
+	for _, insert := range []string{"INSERT INTO orders (item) VALUES ('tea')", "INSERT INTO users (name) VALUES ('ann')"} {
+		var id snowflake.ID
+		if err := handle.QueryRow(insert + " RETURNING id").Scan(&id); err != nil || !mintedInSQL(id) {
+			t.Errorf("%s: got %v, %v", insert, id, err)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
 
+	"github.com/pgsnow/pgsnow/examples/entity"
 	"github.com/pgsnow/pgsnow/idprovider"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/pgsnowtest"
@@ -25,11 +26,11 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	if err := migrations.Up(ctx, pool, migrations.Config{}); err != nil {
 		return err
 	}
-	_, err := pool.Exec(ctx, table)
+	_, err := pool.Exec(ctx, table+entity.Table)
 	return err
 }
 
-// setup returns a database with the table, and a provider.
+// setup returns a database with both tables, and a provider.
 func setup(t *testing.T) (*sql.DB, *idprovider.Provider) {
 	t.Helper()
 	t.Parallel()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/pgsnow/pgsnow/examples/entity"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -30,5 +31,17 @@ func TestSqlx(t *testing.T) {
 
 	if !mintedInSQL(second.ID) || second.Replaces.ID != first.ID || !slices.Equal(found, []Order{second, first}) {
 		t.Errorf("created %+v and %+v, found %+v", first, second, found)
+	}
+}
+
+func TestSqlxWithTypedKeys(t *testing.T) {
+	handle, ids := setup(t)
+	db := sqlx.NewDb(handle, "pgx")
+	created := entity.User{ID: entity.UserID{ID: ids.MustNext()}, Name: "ann"}
+	_, err := db.NamedExec("INSERT INTO users VALUES (:id, :manager, :name)", created)
+	must(t, err)
+	var found entity.User
+	if must(t, db.Get(&found, "SELECT * FROM users WHERE id = $1", created.ID)); found != created {
+		t.Errorf("created %v, found %v", created, found)
 	}
 }

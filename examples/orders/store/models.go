@@ -4,13 +4,15 @@
 
 package store
 
-import (
-	"github.com/pgsnow/pgsnow/snowflake"
-)
-
 type Order struct {
-	ID       snowflake.ID
-	Replaces snowflake.NullID
+	ID       OrderID
+	Replaces *OrderID
 	Item     string
 	Quantity int32
+	OrgID    OrgID
+}
+
+type Org struct {
+	ID   OrgID
+	Name string
 }

@@ -7,17 +7,16 @@ package store
 
 import (
 	"context"
-
-	"github.com/pgsnow/pgsnow/snowflake"
 )
 
 const createOrder = `-- name: CreateOrder :one
-INSERT INTO orders (id, replaces, item, quantity) VALUES ($1, $2, $3, $4) RETURNING id, replaces, item, quantity
+INSERT INTO orders (id, org_id, replaces, item, quantity) VALUES ($1, $2, $3, $4, $5) RETURNING id, replaces, item, quantity, org_id
 `
 
 type CreateOrderParams struct {
-	ID       snowflake.ID
-	Replaces snowflake.NullID
+	ID       OrderID
+	OrgID    OrgID
+	Replaces *OrderID
 	Item     string
 	Quantity int32
 }
@@ -25,6 +24,7 @@ type CreateOrderParams struct {
 func (q *Queries) CreateOrder(ctx context.Context, arg CreateOrderParams) (Order, error) {
 	row := q.db.QueryRow(ctx, createOrder,
 		arg.ID,
+		arg.OrgID,
 		arg.Replaces,
 		arg.Item,
 		arg.Quantity,
@@ -35,15 +35,34 @@ func (q *Queries) CreateOrder(ctx context.Context, arg CreateOrderParams) (Order
 		&i.Replaces,
 		&i.Item,
 		&i.Quantity,
+		&i.OrgID,
 	)
 	return i, err
 }
 
-const getOrder = `-- name: GetOrder :one
-SELECT id, replaces, item, quantity FROM orders WHERE id = $1
+const createOrg = `-- name: CreateOrg :one
+
+INSERT INTO orgs (id, name) VALUES ($1, $2) RETURNING id, name
 `
 
-func (q *Queries) GetOrder(ctx context.Context, id snowflake.ID) (Order, error) {
+type CreateOrgParams struct {
+	ID   OrgID
+	Name string
+}
+
+// Row security keeps every query on orders within the tenant.
+func (q *Queries) CreateOrg(ctx context.Context, arg CreateOrgParams) (Org, error) {
+	row := q.db.QueryRow(ctx, createOrg, arg.ID, arg.Name)
+	var i Org
+	err := row.Scan(&i.ID, &i.Name)
+	return i, err
+}
+
+const getOrder = `-- name: GetOrder :one
+SELECT id, replaces, item, quantity, org_id FROM orders WHERE id = $1
+`
+
+func (q *Queries) GetOrder(ctx context.Context, id OrderID) (Order, error) {
 	row := q.db.QueryRow(ctx, getOrder, id)
 	var i Order
 	err := row.Scan(
@@ -51,16 +70,47 @@ func (q *Queries) GetOrder(ctx context.Context, id snowflake.ID) (Order, error) 
 		&i.Replaces,
 		&i.Item,
 		&i.Quantity,
+		&i.OrgID,
 	)
 	return i, err
 }
 
+const getOrders = `-- name: GetOrders :many
+SELECT id, replaces, item, quantity, org_id FROM orders WHERE id = ANY($1::order_ids) ORDER BY id
+`
+
+func (q *Queries) GetOrders(ctx context.Context, ids OrderIDs) ([]Order, error) {
+	rows, err := q.db.Query(ctx, getOrders, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Order
+	for rows.Next() {
+		var i Order
+		if err := rows.Scan(
+			&i.ID,
+			&i.Replaces,
+			&i.Item,
+			&i.Quantity,
+			&i.OrgID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listOrders = `-- name: ListOrders :many
-SELECT id, replaces, item, quantity FROM orders WHERE id > $1 ORDER BY id LIMIT $2
+SELECT id, replaces, item, quantity, org_id FROM orders WHERE id > $1 ORDER BY id LIMIT $2
 `
 
 type ListOrdersParams struct {
-	After    snowflake.ID
+	After    OrderID
 	PageSize int32
 }
 
@@ -78,6 +128,7 @@ func (q *Queries) ListOrders(ctx context.Context, arg ListOrdersParams) ([]Order
 			&i.Replaces,
 			&i.Item,
 			&i.Quantity,
+			&i.OrgID,
 		); err != nil {
 			return nil, err
 		}

@@ -10,7 +10,7 @@ import (
 var (
 	// OrdersColumns holds the columns for the "orders" table.
 	OrdersColumns = []*schema.Column{
-		{Name: "id", Type: field.TypeInt64},
+		{Name: "id", Type: field.TypeInt64, Default: schema.Expr("pgsnow.next_id()")},
 		{Name: "replaces", Type: field.TypeInt64, Nullable: true},
 		{Name: "item", Type: field.TypeString},
 	}
@@ -20,9 +20,22 @@ var (
 		Columns:    OrdersColumns,
 		PrimaryKey: []*schema.Column{OrdersColumns[0]},
 	}
+	// UsersColumns holds the columns for the "users" table.
+	UsersColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Default: schema.Expr("pgsnow.next_id()")},
+		{Name: "manager", Type: field.TypeInt64, Nullable: true},
+		{Name: "name", Type: field.TypeString},
+	}
+	// UsersTable holds the schema information for the "users" table.
+	UsersTable = &schema.Table{
+		Name:       "users",
+		Columns:    UsersColumns,
+		PrimaryKey: []*schema.Column{UsersColumns[0]},
+	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
 		OrdersTable,
+		UsersTable,
 	}
 )
 

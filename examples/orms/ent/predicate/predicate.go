@@ -8,3 +8,6 @@ import (
 
 // Order is the predicate function for order builders.
 type Order func(*sql.Selector)
+
+// User is the predicate function for user builders.
+type User func(*sql.Selector)

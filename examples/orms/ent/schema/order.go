@@ -1,4 +1,4 @@
-// Package schema describes the recipe's table to ent.
+// Package schema describes the recipes' tables to ent.
 package schema
 
 import (
@@ -9,14 +9,14 @@ import (
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
-// Order is a row of orders.
+// Order is a row of orders, whose keys are plain.
 type Order struct{ ent.Schema }
 
 // Fields lists the columns.
 func (Order) Fields() []ent.Field {
 	return []ent.Field{
 		field.Int64("id").GoType(snowflake.ID(0)).Immutable().
-			Annotations(entsql.Annotation{Incremental: new(false)}),
+			Annotations(entsql.Annotation{Incremental: new(false), DefaultExpr: "pgsnow.next_id()"}),
 		field.Int64("replaces").GoType(snowflake.ID(0)).Optional().Nillable(),
 		field.String("item"),
 	}
