@@ -7,7 +7,7 @@ import (
 
 // Backdater gives old rows IDs that carry the rows' own times. It never returns
 // the same ID twice, whatever the order of the times, and times in ascending
-// order get ascending IDs.
+// order get ascending IDs. Sparse rows spread evenly over id % n.
 //
 // It is deterministic: the same layout, worker and times in the same order give
 // the same IDs, in every version of this package. So a job that stopped can be

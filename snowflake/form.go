@@ -3,6 +3,7 @@ package snowflake
 import (
 	"fmt"
 	"strings"
+	"unsafe"
 )
 
 // Form is how an entity's keys are written outside the database. The zero Form
@@ -11,11 +12,14 @@ import (
 // A form's text is a stored format: the same prefix, secret and ID give the same
 // text in every version of this package.
 type Form struct {
+	// Four words are the most that the compiler keeps in registers, so mask also tells the kind of form.
 	prefix       string
-	digits       int    // how many follow the prefix: prefixedDigits or maskedDigits; 0 for decimal
-	mask         *Mask  // of a masked form
+	mask         *Mask  // nil for decimal, and unmasked for prefixed
 	decimalBelow uint64 // a prefixed or masked form also reads decimal IDs below this
 }
+
+// These stand for the mask of a prefixed form, and of a masked form that was given none.
+var unmasked, missingMask Mask
 
 const (
 	maxPrefixLen   = 63
@@ -29,7 +33,7 @@ const (
 //
 // A prefix is up to 63 of a-z, 0-9 and _, with a letter first and no _ last.
 // With any other, writing or reading a key is an [ErrInvalidForm].
-func Prefixed(prefix string) Form { return Form{prefix: prefix, digits: prefixedDigits} }
+func Prefixed(prefix string) Form { return Form{prefix: prefix, mask: &unmasked} }
 
 // Masked returns the form usr_6n6x88tv1n1jeh3hv5m1rwhf7r: a prefix as for
 // [Prefixed], "_", and 26 characters that hide the ID's time, worker and order.
@@ -42,7 +46,10 @@ func Prefixed(prefix string) Form { return Form{prefix: prefix, digits: prefixed
 //
 // With a nil mask, writing or reading a key is an [ErrInvalidForm].
 func Masked(prefix string, mask *Mask) Form {
-	return Form{prefix: prefix, digits: maskedDigits, mask: mask}
+	if mask == nil {
+		mask = &missingMask
+	}
+	return Form{prefix: prefix, mask: mask}
 }
 
 // AcceptDecimal returns a Form that writes as f does, and also reads decimal for
@@ -59,31 +66,46 @@ func (f Form) AcceptDecimal(last ID) Form {
 // Format returns id as text in f. It is for tools that learn the form at run
 // time; a program's own keys are an [Of].
 func (f Form) Format(id ID) (string, error) {
-	var buf [maxKeyLen]byte
-	text, err := f.append(buf[:0], id)
-	return string(text), err
+	text, err := f.marshal(id)
+	return unsafe.String(unsafe.SliceData(text), len(text)), err // nothing else holds text
 }
 
 // Parse reads what [Form.Format] writes. A prefixed or masked key has one
 // spelling, so upper case and spaces are refused. Wrong text is an
 // [ErrInvalidID] that names the prefix. A masked form's errors never repeat the
 // text, which could be the plain ID.
-func (f Form) Parse(s string) (ID, error) { return parseKey(&f, s) }
+func (f Form) Parse(s string) (ID, error) { return parseKey(f, s) }
 
-func (f *Form) isDecimal() bool { return f.digits == 0 }
-func (f *Form) isMasked() bool  { return f.digits == maskedDigits }
+func (f Form) isDecimal() bool { return f.mask == nil }
+func (f Form) isMasked() bool  { return f.mask != nil && f.mask != &unmasked }
+
+// digits returns how many characters follow the prefix and its "_".
+func (f Form) digits() int {
+	if f.isMasked() {
+		return maskedDigits
+	}
+	return prefixedDigits
+}
 
 // check reports what is wrong with a prefixed or masked form.
-func (f *Form) check() error {
+func (f Form) check() error {
 	if !isPrefix(f.prefix) {
 		return fmt.Errorf(`%w: prefix %s: want up to %d of a-z, 0-9 and _, with a letter first and no _ last, such as "usr"`,
 			ErrInvalidForm, quote(f.prefix), maxPrefixLen)
 	}
-	if f.isMasked() && (f.mask == nil || f.mask.encrypt == nil) {
+	if f.isMasked() && f.mask.encrypt == nil {
 		return fmt.Errorf("%w: prefix %s has no mask; make one with NewMask or ParseMask before the first key is written or read",
 			ErrInvalidForm, quote(f.prefix))
 	}
 	return nil
+}
+
+// checkFor reports why a prefixed or masked form cannot write id.
+func (f Form) checkFor(id ID) error {
+	if id < 0 {
+		return errNegativeKey
+	}
+	return f.check()
 }
 
 func isPrefix(s string) bool {
@@ -98,25 +120,48 @@ func isPrefix(s string) bool {
 	return true
 }
 
-func (f *Form) append(b []byte, id ID) ([]byte, error) {
+// marshal returns id's text in a new slice.
+func (f Form) marshal(id ID) ([]byte, error) {
+	if f.isDecimal() {
+		return id.MarshalText()
+	}
+	if err := f.checkFor(id); err != nil {
+		return nil, err
+	}
+	n := len(f.prefix)
+	text := make([]byte, n+1+f.digits())
+	copy(text, f.prefix)
+	text[n] = '_'
+	if f.isMasked() {
+		f.mask.seal((*[maskedDigits]byte)(text[n+1:]), f.prefix, id)
+	} else {
+		putGroup(text[n+1:], 0, uint64(id))
+	}
+	return text, nil
+}
+
+// append is marshal without an allocation.
+func (f Form) append(b []byte, id ID) ([]byte, error) {
 	if f.isDecimal() {
 		return id.AppendText(b)
 	}
-	if err := f.check(); err != nil {
+	if err := f.checkFor(id); err != nil {
 		return b, err
-	}
-	if id < 0 {
-		return b, f.hide(id.check())
 	}
 	b = append(append(b, f.prefix...), '_')
 	if !f.isMasked() {
-		return appendGroup(b, 0, uint64(id)), nil
+		b = append(b, make([]byte, prefixedDigits)...)
+		putGroup(b[len(b)-prefixedDigits:], 0, uint64(id))
+		return b, nil
 	}
-	high, low := f.mask.seal(f.prefix, id)
-	return appendGroup(appendGroup(b, 0, high>>1), high&1, low), nil
+	digits := scratch.Get().(*[maskedDigits]byte)
+	f.mask.seal(digits, f.prefix, id)
+	b = append(b, digits[:]...)
+	scratch.Put(digits)
+	return b, nil
 }
 
-func parseKey[T text](f *Form, s T) (ID, error) {
+func parseKey[T text](f Form, s T) (ID, error) {
 	if f.isDecimal() {
 		return parseDecimal(s)
 	}
@@ -124,7 +169,7 @@ func parseKey[T text](f *Form, s T) (ID, error) {
 		return 0, err
 	}
 	n := len(f.prefix)
-	if len(s) != n+1+f.digits || string(s[:n]) != f.prefix || s[n] != '_' {
+	if len(s) != n+1+f.digits() || string(s[:n]) != f.prefix || s[n] != '_' {
 		if id, ok := fastDecimal(s); ok && uint64(id) < f.decimalBelow {
 			return id, nil
 		}
@@ -149,7 +194,7 @@ func parseKey[T text](f *Form, s T) (ID, error) {
 }
 
 // refuse returns the error for text that is no key of a prefixed or masked form.
-func (f *Form) refuse(s string) error {
+func (f Form) refuse(s string) error {
 	cut := strings.LastIndexByte(s, '_')
 	prefix, digits := s[:max(cut, 0)], s[cut+1:]
 	why := "it is mistyped, or was not made here"
@@ -158,37 +203,12 @@ func (f *Form) refuse(s string) error {
 		why = whyEmpty
 	case isDigits(s):
 		why = "it is a plain number"
-	case prefix == f.prefix && len(digits) != f.digits:
+	case prefix == f.prefix && len(digits) != f.digits():
 		why = "it has the wrong length"
 	case prefix != f.prefix && isPrefix(prefix) && !strings.ContainsAny(prefix, "0123456789"): // digits could spell an ID
 		why = "it starts with " + prefix + "_"
 	case s != strings.ToLower(s):
 		why = "it has upper-case letters"
 	}
-	return f.hide(invalidID(s, fmt.Sprintf("%s; want %s_ and %d characters", why, f.prefix, f.digits)))
-}
-
-// A group is 13 characters of 5 bits each: one top bit and 64 others.
-const groupAlphabet = "0123456789abcdefghjkmnpqrstvwxyz"
-
-var groupValues = &newAlphabet(groupAlphabet).values
-
-// appendGroup appends the 13 characters. It and parseGroup have no loop, for speed.
-func appendGroup(b []byte, top, v uint64) []byte {
-	const a = groupAlphabet
-	return append(b, a[(top<<4|v>>60)&31],
-		a[v>>55&31], a[v>>50&31], a[v>>45&31], a[v>>40&31], a[v>>35&31], a[v>>30&31],
-		a[v>>25&31], a[v>>20&31], a[v>>15&31], a[v>>10&31], a[v>>5&31], a[v&31])
-}
-
-// parseGroup reads the first 13 characters of s.
-func parseGroup[T text](s T) (top, v uint64, ok bool) {
-	_ = s[crockfordLen-1]
-	values := groupValues
-	// A character outside the alphabet gives all ones, and so sets the highest bit of rest.
-	digit := func(c byte) uint64 { return uint64(values[c]) - 1 }
-	first := digit(s[0])
-	rest := digit(s[1])<<55 | digit(s[2])<<50 | digit(s[3])<<45 | digit(s[4])<<40 | digit(s[5])<<35 | digit(s[6])<<30 |
-		digit(s[7])<<25 | digit(s[8])<<20 | digit(s[9])<<15 | digit(s[10])<<10 | digit(s[11])<<5 | digit(s[12])
-	return first >> 4, first<<60 | rest, (first|rest)>>63 == 0
+	return f.hide(invalidID(s, fmt.Sprintf("%s; want %s_ and %d characters", why, f.prefix, f.digits())))
 }

@@ -56,6 +56,10 @@ func LayoutNames() []string {
 // settings are datacenter (bits), tick (a duration, 1ms unless given) and order
 // (time-worker-sequence unless given as time-sequence-worker).
 //
+// There are at most 63 bits in all, and at most 31 each for worker and sequence.
+// The datacenter's are the worker's high bits. An epoch so small that it could be
+// seconds is refused.
+//
 // The result is valid, and errors are [ErrInvalidLayout].
 func ParseLayout(s string) (Layout, error) {
 	s = strings.TrimSpace(s)

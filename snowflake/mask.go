@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 )
 
@@ -18,7 +19,7 @@ type Mask struct {
 	encrypt func(dst, src []byte)
 	decrypt []func(dst, src []byte)
 
-	scratch sync.Pool // of *scratch
+	tags [64]atomic.Pointer[knownTag] // a hash table of lists, by prefix
 }
 
 // NewMask returns a mask that writes with key, and reads with key and otherKeys.
@@ -29,7 +30,6 @@ type Mask struct {
 // must work. Each key gives an ID another text, so compare keys and not texts.
 func NewMask(key []byte, otherKeys ...[]byte) (*Mask, error) {
 	m := &Mask{}
-	m.scratch.New = func() any { return &scratch{tags: map[string]uint64{}} }
 	for i, secret := range append([][]byte{key}, otherKeys...) {
 		block, err := aes.NewCipher(secret)
 		if err != nil {
@@ -65,56 +65,66 @@ func ParseMask(secrets string) (*Mask, error) {
 	return NewMask(keys[0], keys[1:]...)
 }
 
-// seal returns the two halves of the encrypted block for an ID.
-func (m *Mask) seal(prefix string, id ID) (high, low uint64) {
-	s := m.scratch.Get().(*scratch)
-	high, low = s.apply(m.encrypt, uint64(id), s.tag(prefix))
-	m.scratch.Put(s)
-	return high, low
+// scratch lends buffers to a cipher, since one that is passed to it cannot stay on the stack.
+var scratch = sync.Pool{New: func() any { return new([maskedDigits]byte) }}
+
+// seal writes the characters of an ID. It builds the block in their place.
+func (m *Mask) seal(digits *[maskedDigits]byte, prefix string, id ID) {
+	high, low := crypt(m.encrypt, digits[:aes.BlockSize], uint64(id), m.tag(prefix))
+	putGroup(digits[:], 0, high>>1)
+	putGroup(digits[crockfordLen:], high&1, low)
 }
 
-// open undoes seal, if one of the secrets made this block for this prefix. A
-// made-up block passes with odds of one in 2^65 for each secret.
-func (m *Mask) open(prefix string, high, low uint64) (id ID, ok bool) {
-	s := m.scratch.Get().(*scratch)
-	want := s.tag(prefix)
+// open returns the ID in a block, if one of the secrets made it for this prefix.
+// A made-up block passes with odds of one in 2^65 for each secret.
+func (m *Mask) open(prefix string, high, low uint64) (ID, bool) {
+	buf := scratch.Get().(*[maskedDigits]byte)
+	defer scratch.Put(buf)
+	want := m.tag(prefix)
 	for _, decrypt := range m.decrypt {
-		if plain, tag := s.apply(decrypt, high, low); tag == want && ID(plain) >= 0 {
-			id, ok = ID(plain), true
-			break
+		if plain, tag := crypt(decrypt, buf[:aes.BlockSize], high, low); tag == want && ID(plain) >= 0 {
+			return ID(plain), true
 		}
 	}
-	m.scratch.Put(s)
-	return id, ok
+	return 0, false
 }
 
-// scratch is one goroutine's working memory. It is pooled because a block that
-// is passed to a cipher cannot stay on the stack.
-type scratch struct {
-	block [aes.BlockSize]byte
-	tags  map[string]uint64 // by prefix, since hashing costs more than all the rest
+// crypt passes a block's two halves through the cipher, by way of buf.
+func crypt(cipher func(dst, src []byte), buf []byte, high, low uint64) (uint64, uint64) {
+	binary.BigEndian.PutUint64(buf[:8], high)
+	binary.BigEndian.PutUint64(buf[8:], low)
+	cipher(buf, buf)
+	return binary.BigEndian.Uint64(buf[:8]), binary.BigEndian.Uint64(buf[8:])
 }
 
-// maxTags bounds the memory of a tool that takes its prefixes from input.
-const maxTags = 1024
+// knownTag is an entry of a list, and never changes.
+type knownTag struct {
+	prefix string
+	tag    uint64
+	next   *knownTag
+}
 
-// tag returns the first eight bytes of the prefix's SHA-256.
-func (s *scratch) tag(prefix string) uint64 {
-	tag, known := s.tags[prefix]
-	if !known {
-		if len(s.tags) == maxTags {
-			clear(s.tags)
+// tag returns the first eight bytes of the prefix's SHA-256. It remembers them,
+// since the hash costs more than all the rest.
+func (m *Mask) tag(prefix string) uint64 {
+	const maxList = 16 // bounds the memory of a tool that takes its prefixes from input
+
+	var hash uint
+	for i := range len(prefix) {
+		hash = hash*31 + uint(prefix[i])
+	}
+	list := &m.tags[hash%uint(len(m.tags))]
+	first, length := list.Load(), 0
+	for known := first; known != nil; known = known.next {
+		if known.prefix == prefix {
+			return known.tag
 		}
-		sum := sha256.Sum256([]byte(prefix))
-		tag = binary.BigEndian.Uint64(sum[:])
-		s.tags[strings.Clone(prefix)] = tag
+		length++
+	}
+	sum := sha256.Sum256([]byte(prefix))
+	tag := binary.BigEndian.Uint64(sum[:])
+	if length < maxList {
+		list.CompareAndSwap(first, &knownTag{strings.Clone(prefix), tag, first}) // if it loses, the next call adds it
 	}
 	return tag
-}
-
-func (s *scratch) apply(cipher func(dst, src []byte), high, low uint64) (uint64, uint64) {
-	binary.BigEndian.PutUint64(s.block[:8], high)
-	binary.BigEndian.PutUint64(s.block[8:], low)
-	cipher(s.block[:], s.block[:])
-	return binary.BigEndian.Uint64(s.block[:8]), binary.BigEndian.Uint64(s.block[8:])
 }

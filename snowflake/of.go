@@ -44,8 +44,7 @@ type Of[T Entity] struct {
 
 // ParseOf reads a key in T's form, as [Form.Parse] does.
 func ParseOf[T Entity](s string) (Of[T], error) {
-	form := formOf[T]()
-	id, err := parseKey(&form, s)
+	id, err := parseKey(formOf[T](), s)
 	return Of[T]{ID: id}, err
 }
 
@@ -66,12 +65,11 @@ func (k Of[T]) Equal(other Of[T]) bool { return k == other }
 // String returns the key in T's form. Where [Of.MarshalText] would fail, it
 // returns the error's text within "%!(" and ")".
 func (k Of[T]) String() string {
-	var buf [maxKeyLen]byte
-	text, err := k.AppendText(buf[:0])
+	text, err := formOf[T]().Format(k.ID)
 	if err != nil {
 		return "%!(" + err.Error() + ")"
 	}
-	return string(text)
+	return text
 }
 
 // Format implements [fmt.Formatter], so that %d, %x and %#v print [Of.String] too.
@@ -87,25 +85,18 @@ func (k Of[T]) Format(f fmt.State, verb rune) {
 
 // AppendText implements [encoding.TextAppender]. It allocates nothing if b has room.
 func (k Of[T]) AppendText(b []byte) ([]byte, error) {
-	form := formOf[T]()
-	return form.append(b, k.ID)
+	return formOf[T]().append(b, k.ID)
 }
 
 // MarshalText implements [encoding.TextMarshaler], which makes a key a string in JSON.
 func (k Of[T]) MarshalText() ([]byte, error) {
-	form := formOf[T]()
-	text, err := form.append(make([]byte, 0, max(maxDigits, len(form.prefix)+len("_")+form.digits)), k.ID)
-	if err != nil {
-		return nil, err
-	}
-	return text, nil
+	return formOf[T]().marshal(k.ID)
 }
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. It accepts what [ParseOf]
 // accepts, and leaves k unchanged on an error.
 func (k *Of[T]) UnmarshalText(text []byte) error {
-	form := formOf[T]()
-	return k.ID.set(parseKey(&form, text))
+	return k.ID.set(parseKey(formOf[T](), text))
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It accepts a string, and a number
@@ -135,8 +126,7 @@ func (k *Of[T]) UnmarshalBinary(data []byte) error { return k.UnmarshalText(data
 
 // UnmarshalParam is [Of.UnmarshalText] for gin's paths, queries and forms.
 func (k *Of[T]) UnmarshalParam(s string) error {
-	form := formOf[T]()
-	return k.ID.set(parseKey(&form, s))
+	return k.ID.set(parseKey(formOf[T](), s))
 }
 
 // MarshalGQLContext writes the key as a string, for gqlgen.

@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
+// errNegativeKey shows no value in any form, so that pgx's two hot paths make no call.
+var errNegativeKey error = &valueError{why: whyNegative}
+
 // Value implements [driver.Valuer]. The value is the plain ID, as an int64.
 func (k Of[T]) Value() (driver.Value, error) {
 	v, err := k.ID.Value()
@@ -34,8 +37,10 @@ func (k Of[T]) key() Of[T] { return k }
 
 // Int64Value implements [pgtype.Int64Valuer], as [ID.Int64Value] does.
 func (k Of[T]) Int64Value() (pgtype.Int8, error) {
-	v, err := k.ID.Int64Value()
-	return v, hideFor[T](err)
+	if k.ID < 0 {
+		return pgtype.Int8{}, errNegativeKey
+	}
+	return pgtype.Int8{Int64: int64(k.ID), Valid: true}, nil
 }
 
 // TextValue implements [pgtype.TextValuer], as [ID.TextValue] does. The text is
@@ -46,7 +51,16 @@ func (k Of[T]) TextValue() (pgtype.Text, error) {
 }
 
 // ScanInt64 implements [pgtype.Int64Scanner], as [ID.ScanInt64] does.
-func (k *Of[T]) ScanInt64(v pgtype.Int8) error { return hideFor[T](k.ID.ScanInt64(v)) }
+func (k *Of[T]) ScanInt64(v pgtype.Int8) error {
+	if !v.Valid {
+		return errNull
+	}
+	if v.Int64 < 0 {
+		return errNegativeKey
+	}
+	k.ID = ID(v.Int64)
+	return nil
+}
 
 // ScanFloat64 implements [pgtype.Float64Scanner], as [ID.ScanFloat64] does.
 func (k *Of[T]) ScanFloat64(v pgtype.Float8) error { return hideFor[T](k.ID.ScanFloat64(v)) }
