@@ -70,8 +70,8 @@ func textLoops() ([]loop, error) {
 }
 
 // encodeLoop encodes as pgx does a query's argument, which it looks up anew each time.
-func encodeLoop[T ~int64]() loop {
-	types, ids, buffer := pgtype.NewMap(), specimens[T](), make([]byte, 0, 8)
+func encodeLoop[T any](ids []T) loop {
+	types, buffer := pgtype.NewMap(), make([]byte, 0, 8)
 	return loop{name: "Encode", ops: chunk, run: func() error {
 		for _, id := range ids {
 			if _, err := types.Encode(pgtype.Int8OID, pgtype.BinaryFormatCode, id, buffer); err != nil {
@@ -83,10 +83,10 @@ func encodeLoop[T ~int64]() loop {
 }
 
 // scanLoop scans as pgx does a result's column, for which it plans once.
-func scanLoop[T ~int64]() loop {
+func scanLoop[T any]() loop {
 	id := new(T)
 	plan := pgtype.NewMap().PlanScan(pgtype.Int8OID, pgtype.BinaryFormatCode, id)
-	wire := binary.BigEndian.AppendUint64(nil, uint64(specimens[T]()[0]))
+	wire := binary.BigEndian.AppendUint64(nil, uint64(specimens[int64]()[0]))
 	return loop{name: "Scan", ops: chunk, run: func() error {
 		for range chunk {
 			if err := plan.Scan(wire, id); err != nil {
@@ -118,7 +118,7 @@ func measureCodec(ctx context.Context, l *lab) (result report.Result, err error)
 		faster("JSON decoding", bwmarrinName, 1, timings[4].nanos, timings[5].nanos),
 	}
 
-	loops = []loop{encodeLoop[snowflake.ID](), encodeLoop[int64](), scanLoop[snowflake.ID](), scanLoop[int64]()}
+	loops = []loop{encodeLoop(specimens[snowflake.ID]()), encodeLoop(specimens[int64]()), scanLoop[snowflake.ID](), scanLoop[int64]()}
 	if timings, err = l.race(ctx, 1, loops...); err != nil {
 		return result, err
 	}

@@ -15,6 +15,7 @@ require (
 	github.com/rs/xid v1.6.0
 	github.com/shirou/gopsutil/v4 v4.26.6
 	github.com/sony/sonyflake v1.2.0
+	go.jetify.com/typeid v1.3.0
 	golang.org/x/sync v0.25.0
 )
 
@@ -24,6 +25,7 @@ require (
 	github.com/dgryski/go-rendezvous v0.0.0-20200823014737-9f7001d12a5f // indirect
 	github.com/ebitengine/purego v0.10.1 // indirect
 	github.com/go-ole/go-ole v1.3.0 // indirect
+	github.com/gofrs/uuid/v5 v5.2.0 // indirect
 	github.com/jackc/pgerrcode v0.0.0-20250907135507-afb5586c32a6 // indirect
 	github.com/jackc/pgpassfile v1.0.0 // indirect
 	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect

@@ -39,6 +39,7 @@ func sections() []section {
 	const (
 		bwmarrin, sony, ulid = "github.com/bwmarrin/snowflake", "github.com/sony/sonyflake", "github.com/oklog/ulid/v2"
 		xid, uuid, pgx       = "github.com/rs/xid", "github.com/google/uuid", "github.com/jackc/pgx/v5"
+		typeID               = "go.jetify.com/typeid"
 	)
 	return []section{
 		{"mint", "minting", measureMint, []string{bwmarrin, sony, ulid, xid, uuid}, false},
@@ -46,6 +47,8 @@ func sections() []section {
 		{"worker", "one-worker", measureOneWorker, []string{bwmarrin}, false},
 		{"latency", "latency-across-renewals", measureLatency, []string{bwmarrin, xid}, false},
 		{"codec", "text-json-and-pgx", measureCodec, []string{bwmarrin, pgx}, false},
+		{"keys", "typed-keys", measureKeys, []string{typeID, pgx}, false},
+		{"keysize", "sizes-beside-typeid", measureKeySizes, []string{typeID}, false},
 		{"start", "starting", measureStart, []string{pgx}, false},
 		{"memory", "memory", measureMemory, nil, false},
 		{"load", "loading-by-copy", measureLoad, []string{uuid, pgx}, false},

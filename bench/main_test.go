@@ -96,7 +96,7 @@ func TestQuickRun(t *testing.T) {
 func checkTargets(t *testing.T, block string) {
 	t.Helper()
 	rows := targetPattern.FindAllStringSubmatch(block, -1)
-	if want := 20; len(rows) != want {
+	if want := 28; len(rows) != want {
 		t.Errorf("%d targets, want %d:\n%s", len(rows), want, block)
 	}
 	for _, row := range rows {
