@@ -33,7 +33,7 @@ func TestTheGuidesQuoteTestedCode(t *testing.T) {
 		}
 	}
 	block := regexp.MustCompile("(?s)```(?:go|sql|yaml)\\s(.*?)```")
-	for _, guide := range []string{"repositories.md", "testing.md", "monitoring.md", "taking-over.md"} {
+	for _, guide := range []string{"keys.md", "repositories.md", "testing.md", "monitoring.md", "taking-over.md"} {
 		blocks := block.FindAllStringSubmatch(read("../docs/"+guide), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s quotes no code", guide)
