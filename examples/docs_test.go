@@ -21,7 +21,7 @@ func TestTheGuidesQuoteTestedCode(t *testing.T) {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 	var sources []string
-	for _, root := range []string{".", "../pgsnowtest", "../idprovider/otelmetrics"} {
+	for _, root := range []string{".", "../pgsnowtest", "../idprovider"} {
 		err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 			if slices.Contains([]string{".go", ".sql", ".yaml"}, filepath.Ext(path)) {
 				sources = append(sources, squeeze(read(path)))

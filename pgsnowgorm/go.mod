@@ -8,7 +8,7 @@ replace github.com/pgsnow/pgsnow => ../
 
 require (
 	github.com/jackc/pgx/v5 v5.13.0
-	github.com/pgsnow/pgsnow v0.0.0-20261225163658-97bfe1ea4064
+	github.com/pgsnow/pgsnow v0.0.0-20261225171101-bf4f19cadb3b
 	gorm.io/driver/postgres v1.5.11
 	gorm.io/gorm v1.25.12
 )
