@@ -113,6 +113,8 @@ func (d *decoder) run(cmd *cobra.Command, f decodeFlags, args []string) (err err
 	}
 	bounds, fromInput := cmd.Flags().Changed("at"), len(args) == 0 || len(args) == 1 && args[0] == "-"
 	switch {
+	case f.keys.prefixed+f.keys.masked == "" && (cmd.Flags().Changed("prefixed") || cmd.Flags().Changed("masked")):
+		return usageError{errors.New("the prefix is empty; want one such as usr")}
 	case bounds && len(args) > 0:
 		return usageError{errors.New("give IDs or --at, not both; put a time with a space in quotes")}
 	case bounds && f.column+f.keys.prefixed+f.keys.masked != "":

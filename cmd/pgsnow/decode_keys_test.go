@@ -89,6 +89,7 @@ func TestKeyErrorsNameTheCauseAndShowNoSecret(t *testing.T) {
 		{testSecret, "decode " + strings.ToUpper(maskedUser), "", 1, "upper-case"},
 		{testSecret, "decode " + maskedUser[:25], "", 1, "or 26 if it is masked, not 21"},
 		{secret + "0", "decode " + maskedUser, "", 1, secretVariable + ": "},
+		{secret, "decode --masked= 1", "", 2, "prefix is empty"},
 		{secret, "decode --masked Usr 1", "", 2, "--masked: "},
 		{secret, "decode --masked usr --prefixed usr 1", "", 2, "not both"},
 		{secret, "decode --masked usr --at now", "", 2, "plain IDs"},

@@ -130,7 +130,7 @@ func (l *list) readLines() error {
 		if err != nil {
 			return err
 		}
-		if !l.sawID {
+		if !l.sawID && len(l.early) <= 2*maxHeading {
 			l.early = append(l.early, line)
 		}
 		if l.rows == nil {
