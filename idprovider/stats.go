@@ -24,7 +24,7 @@ type Stats struct {
 	Claims     uint64 // workers claimed, bridges aside
 	Lost       uint64 // workers taken away
 	FullMillis uint64 // milliseconds that were used up while callers wanted more
-	Waits      uint64 // calls of Next or Fill that found no lease to mint on
+	Waits      uint64 // calls of Next or Fill that found no lease to mint on, or waited for a bridge
 	Errors     uint64 // those among them that returned an error
 }
 

@@ -14,7 +14,7 @@
 //	pgsnow.worker.claims       counter  workers claimed
 //	pgsnow.worker.losses       counter  workers taken away
 //	pgsnow.mint.saturations    counter  milliseconds used up while callers wanted more
-//	pgsnow.mint.waits          counter  calls of Next or Fill that found no lease
+//	pgsnow.mint.waits          counter  calls of Next or Fill that found no lease, or waited for a bridge
 //	pgsnow.mint.errors         counter  those among them that returned an error
 package otelmetrics
 
@@ -57,7 +57,7 @@ func Register(meters metric.MeterProvider, ids *idprovider.Provider, attrs ...at
 		claims      = in.counter("pgsnow.worker.claims", "{worker}", "Workers claimed.")
 		losses      = in.counter("pgsnow.worker.losses", "{worker}", "Workers taken away.")
 		saturations = in.counter("pgsnow.mint.saturations", "{millisecond}", "Milliseconds that were used up while callers wanted more.")
-		waits       = in.counter("pgsnow.mint.waits", "{call}", "Calls of Next or Fill that found no lease to mint on.")
+		waits       = in.counter("pgsnow.mint.waits", "{call}", "Calls of Next or Fill that found no lease to mint on, or waited for a bridge.")
 		mintErrors  = in.counter("pgsnow.mint.errors", "{call}", "Calls of Next or Fill that found no lease and returned an error.")
 	)
 	if in.err != nil {

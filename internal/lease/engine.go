@@ -67,7 +67,7 @@ func newEngine(world World, store Store, space db.Space, cfg Config) *Engine {
 		counter: mint.New(space.Layout, cfg.MaxLead, world.Random), ticks: tick.New(world.TickCounter(), world.Now),
 		world: world, system: system, store: store, space: space, cfg: cfg,
 		kick: make(chan struct{}, 1), ended: make(chan struct{}), closed: make(chan struct{}), changed: make(chan struct{}),
-		resumeAt: never, nextCall: world.Now(), bridging: newBridging(space),
+		resumeAt: never, bridging: newBridging(space),
 	}
 }
 

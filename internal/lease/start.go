@@ -31,7 +31,7 @@ func Start(ctx context.Context, world World, store Store, cfg Config) (*Engine, 
 	}
 	e := newEngine(world, store, space, cfg)
 	keeperCtx, cancel := context.WithCancel(context.Background())
-	e.cancel = cancel
+	e.cancel, e.nextCall = cancel, began
 	world.Go(func() { e.keep(keeperCtx) })
 	if err := e.awaitFirstRange(ctx, began); err != nil {
 		if ctx.Err() != nil {

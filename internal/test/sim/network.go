@@ -32,7 +32,7 @@ type link struct {
 
 // outcome is what the server answered, and how wrong its clock then was.
 type outcome struct {
-	space      db.Space
+	space      *db.Space
 	reply      lease.Reply
 	err        error
 	clockError time.Duration
@@ -114,11 +114,14 @@ func newLink(p *Process) *link {
 
 // Space implements [lease.Store].
 func (l *link) Space(ctx context.Context) (db.Space, error) {
-	o := l.call(ctx, func(d *Database) outcome { return outcome{space: d.space()} })
+	o := l.call(ctx, func(d *Database) outcome { return outcome{space: new(d.space())} })
+	if o.err != nil {
+		return db.Space{}, o.err
+	}
 	if l.p.FirstRelease {
 		o.space.Version = 1
 	}
-	return o.space, o.err
+	return *o.space, nil
 }
 
 // Acquire implements [lease.Store].
