@@ -3,6 +3,7 @@ package pgsnowtest
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/url"
 	"strings"
@@ -135,7 +136,7 @@ func TestCopiesOfATemplate(t *testing.T) {
 	t.Parallel()
 	for place, server := range map[string]string{"container": "", "existing server": newGuest(t).url} {
 		var runs atomic.Int32
-		cfg := Config{ServerURL: server, Template: t.Name(), Role: "copies_app", Roles: []string{"copies_auditor"}}
+		cfg := Config{ServerURL: server, Template: rand.Text(), Role: "copies_app", Roles: []string{"copies_auditor"}}
 		cfg.Migrate = func(ctx context.Context, pool *pgxpool.Pool) error {
 			runs.Add(1)
 			// A session that is left open, as many migration tools leave one.
