@@ -181,10 +181,11 @@ func (a *adoption) checkObjects() {
 func (a *adoption) noteLocks(ctx context.Context) error {
 	room, err := a.reader.LockRoom(ctx)
 	// A rewrite locks a table, its copy and their parts. A foreign key has four triggers.
-	need := 6*len(tablesOf(a.narrow)) + 2*len(a.Keys) + 2*len(a.objects) + 4*len(a.of(catalog.ForeignKey))
+	// The factors are rough: they give the count seen on 500 tables with 1,000 foreign keys.
+	need := 12*len(tablesOf(a.narrow)) + 2*len(a.Keys) + 2*len(a.objects) + 7*len(a.of(catalog.ForeignKey))
 	if err == nil && need > room {
 		a.note("This transaction takes about %d locks, and this server is sure to have room for only %d. "+
-			"Raise max_locks_per_transaction, or write several files.", need, room)
+			"Out of room, it fails and changes nothing: make max_locks_per_transaction %d times as high, or write several files.", need, room, need/room+1)
 	}
 	return err
 }

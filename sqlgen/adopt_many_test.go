@@ -60,7 +60,7 @@ func TestAdoptAllRestoresEverything(t *testing.T) {
 		change{"CREATE INDEX ON mileage (name)", "materialized view public.mileage"},
 		change{"REFRESH MATERIALIZED VIEW unfilled", "public.unfilled has been filled"})
 	m.up()
-	d.want("SELECT name FROM watch.rewrites ORDER BY 1", "drivers", "jobs", "repairs", "repairs", "tolls", "trips_2026", "trips_rest", "vans")
+	d.want("SELECT name FROM watch.rewrites ORDER BY 1", "drivers", "jobs", "repairs", "repairs", "tolls", "trips_2025", "trips_2026", "trips_rest", "vans")
 	pgtest.Exec(t, d.admin, "DROP SCHEMA watch CASCADE")
 	d.wantSnapshot("after Up", want)
 	d.exec(`BEGIN;

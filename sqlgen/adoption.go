@@ -97,7 +97,7 @@ type adoption struct {
 func (a *adoption) plan(ctx context.Context) error {
 	steps := []func(context.Context) error{
 		a.findKeys, a.findHolders, a.planGenerators, a.findSuspects, a.planSequences,
-		a.findDependents, a.planStorage, a.checkTables, a.checkKeys, a.checkHolders,
+		a.findDependents, a.planStorage, a.planNotNull, a.checkTables, a.checkKeys, a.checkHolders,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -129,25 +129,6 @@ func (a *adoption) findDependents(ctx context.Context) error {
 	}
 	a.dependents, err = gather(ctx, a.reader, &a.findings, locked, objects)
 	return err
-}
-
-// planStorage keeps how the arrays are stored, which a change of type resets.
-func (a *adoption) planStorage(ctx context.Context) error {
-	for _, c := range a.narrow {
-		if !c.IsArray() {
-			continue
-		}
-		settings, err := a.reader.ColumnSettings(ctx, c)
-		if err != nil {
-			return err
-		}
-		for _, s := range settings {
-			if s.Storage {
-				a.storage.add(s.Statement)
-			}
-		}
-	}
-	return nil
 }
 
 // idle reports whether the migration would change nothing.
@@ -190,41 +171,4 @@ func (a *adoption) Changed() []*catalog.Relation {
 		columns[i] = k.Column
 	}
 	return tablesOf(append(columns, a.Narrow()...))
-}
-
-// Frame surrounds ALTER COLUMN TYPE, which rebuilds indexes and checks by itself.
-func (a *adoption) Frame() frame {
-	f := a.frame(catalog.Index, catalog.Check, catalog.NotNull, catalog.OwnedSequence)
-	f.Create = append(f.Create, a.storage...)
-	for _, index := range a.of(catalog.Index) {
-		for _, statement := range index.After {
-			if strings.HasPrefix(string(statement), "ALTER INDEX") { // the rebuild forgets statistics targets
-				f.Create.add(statement)
-			}
-		}
-	}
-	return f
-}
-
-// DownFrame is Frame for Down, which also restates the indexes and checks that
-// have expressions. Rebuilt by ALTER COLUMN TYPE, they would keep casts to
-// bigint, and such an index would no longer match its queries.
-func (a *adoption) DownFrame() frame {
-	restated := dependents{}
-	for _, o := range slices.Concat(a.of(catalog.Check), a.of(catalog.Index)) {
-		if o.State.Query == "" || o.Constraint != "" {
-			continue
-		}
-		whole := *o
-		whole.After = slices.Concat(o.After, o.Marks)
-		if o.Kind == catalog.Index {
-			whole.Create = o.WholeIndex()
-		}
-		restated.objects = append(restated.objects, &whole)
-	}
-	f := a.Frame()
-	f.States = append(f.States, restated.states()...)
-	f.Drop = append(f.Drop, restated.drop()...)
-	f.Create = append(restated.create(), f.Create...)
-	return f
 }

@@ -8,7 +8,10 @@
 //   - [Install] installs the ID space itself, and [Upgrade] upgrades it.
 //   - [Table] creates a table whose key is a Snowflake ID.
 //   - [Adopt] moves a serial, bigserial or identity key to Snowflake IDs, in
-//     one transaction or while the table stays in use.
+//     one transaction or while the table stays in use. [AdoptTables] and
+//     [AdoptAll] move several keys in one file, and [Analyze] says beforehand
+//     what they would do.
+//   - [Widen] makes integer columns bigint, and nothing else.
 //   - [Partitions] splits a table by day, week or month, on its key.
 //   - [Declarations] is no migration: it tells sqlc the types of the SQL functions.
 //

@@ -17,7 +17,8 @@ func TestSQLMigrationsApplyInTurn(t *testing.T) {
 	t.Parallel()
 	url := pgtest.URL(t)
 	pool := pgtest.Connect(t, url)
-	pgtest.Exec(t, pool, `CREATE TABLE a (id serial PRIMARY KEY); CREATE TABLE "B" (id serial PRIMARY KEY, a_id integer)`)
+	pgtest.Exec(t, pool, `CREATE TABLE a (id serial PRIMARY KEY); CREATE TABLE "B" (id serial PRIMARY KEY, a_id integer);
+		CREATE TABLE c (id serial PRIMARY KEY, n integer); CREATE TABLE d (id serial PRIMARY KEY, c_id integer)`)
 	conn := stdlib.OpenDB(*pool.Config().ConnConfig)
 	defer conn.Close()
 
@@ -28,6 +29,8 @@ func TestSQLMigrationsApplyInTurn(t *testing.T) {
 		{"partitions", "events", "--interval", "daily", "--ahead", "2"},
 		{"adopt", "a", "--widen", `"B".a_id`, "--lock-timeout", "30s"},
 		{"adopt", `public."B"`, "--online"},
+		{"widen", "c.n", "--online"},
+		{"adopt", "--all", "--except", "d", "--widen-likely"},
 	} {
 		got := cli(t, "", slices.Concat([]string{"sql"}, args, []string{"--database-url", url, "--schema", "ids"})...)
 		if got.code != 0 || got.stderr != "" {
@@ -51,6 +54,9 @@ func TestSQLMigrationsApplyInTurn(t *testing.T) {
 		t.Error("a new row has no Snowflake key, or is not in its day's partition")
 	}
 
+	pgtest.Exec(t, pool, `WITH c AS (INSERT INTO c (n) VALUES (2^40) RETURNING id), d AS (INSERT INTO d (c_id) TABLE c RETURNING *)
+		SELECT 1 / count(*) FROM d WHERE id = 1 AND c_id > 2^32`)
+
 	for _, c := range []struct {
 		args []string
 		code int
@@ -59,6 +65,9 @@ func TestSQLMigrationsApplyInTurn(t *testing.T) {
 		{nil, 2, "name a migration"},
 		{[]string{"adapt", "a"}, 2, "unknown command"},
 		{[]string{"table"}, 2, "arg"},
+		{[]string{"adopt"}, 2, "either tables as arguments or --all"},
+		{[]string{"adopt", "a", "--all"}, 2, "either tables as arguments or --all"},
+		{[]string{"widen", "a", "--database-url", url}, 2, "not a name"},
 		{[]string{"table", "a b"}, 2, "not a name"},
 		{[]string{"adopt", "a", "--lock-timeout", "0", "--database-url", url}, 2, "--lock-timeout"},
 		{[]string{"partitions", "a", "--ahead", "0", "--database-url", url}, 2, "--ahead"},

@@ -40,6 +40,7 @@ type Object struct {
 	Table     OID // the relation that it is or belongs to
 	Target    OID // the table that a foreign key refers to
 	Drop      SQL
+	Before    []SQL `db:"-"` // restores its parts on partitions, for Create to attach
 	Create    SQL
 	After     []SQL   // restores the rest after Create
 	Problem   string  // why it cannot be restored
@@ -66,9 +67,8 @@ type Object struct {
 	Definition  SQL
 	Options     SQL
 	Tablespace  SQL
-	Restated    bool  // its kind is RestatedIndex
-	Before      []SQL `db:"-"` // restores the partitions' indexes, for Create to attach
-	Constraint  SQL   // PRIMARY KEY, UNIQUE, EXCLUDE or empty
+	Restated    bool // its kind is RestatedIndex
+	Constraint  SQL  // PRIMARY KEY, UNIQUE, EXCLUDE or empty
 	Unique      bool
 	Deferrable  bool
 	NarrowClass string // an operator class that was chosen for a narrow integer
@@ -170,9 +170,12 @@ func (r *Reader) describe(ctx context.Context, id Object) (*Object, error) {
 	case o.Kind == Routine:
 		o.planRoutine()
 	case o.Restated:
-		if err := r.restateIndex(ctx, o); err != nil {
-			return nil, err
-		}
+		err = r.restateIndex(ctx, o)
+	case o.Kind == ForeignKey:
+		err = r.keepCopies(ctx, o)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if o.State, err = r.objectState(ctx, o); err != nil {
 		return nil, err
@@ -188,11 +191,16 @@ func (r *Reader) describe(ctx context.Context, id Object) (*Object, error) {
 	return o, err
 }
 
+// Restate makes a RestatedIndex of an Index.
+func (o *Object) Restate() {
+	o.Kind, o.Create, o.After = RestatedIndex, o.WholeIndex(), slices.Concat(o.After, o.Marks)
+}
+
 // restateIndex plans to drop an index and make it again. That of a materialized
 // view goes with the view. A partitioned one the server would rebuild by itself,
 // but would forget the names and settings of its parts.
 func (r *Reader) restateIndex(ctx context.Context, o *Object) error {
-	o.Kind, o.Create, o.After = RestatedIndex, o.WholeIndex(), slices.Concat(o.After, o.Marks)
+	o.Restate()
 	parts, err := collect(ctx, r, pgx.RowTo[OID], "partition_indexes", o.OID)
 	if err != nil {
 		return err
@@ -205,4 +213,26 @@ func (r *Reader) restateIndex(ctx context.Context, o *Object) error {
 		o.Before = slices.Concat(o.Before, []SQL{part.WholeIndex()}, part.After, part.Marks)
 	}
 	return nil
+}
+
+// keepCopies plans to restore those copies of a foreign key on partitions that are the user's own.
+func (r *Reader) keepCopies(ctx context.Context, o *Object) error {
+	copies, err := collect(ctx, r, pgx.RowTo[OID], "partition_foreign_keys", o.OID)
+	if err != nil {
+		return err
+	}
+	for _, oid := range copies {
+		c, err := one[Object](ctx, r, "constraint", oid)
+		if err != nil {
+			return err
+		}
+		o.Before = append(append(o.Before, c.Create), c.After...)
+	}
+	return nil
+}
+
+// RepeatedBelow reports whether a partition or child declares a NotNull again, under another name.
+func (r *Reader) RepeatedBelow(ctx context.Context, notNull *Object) (bool, error) {
+	repeated, err := collect(ctx, r, pgx.RowTo[bool], "own_not_null", notNull.OID)
+	return slices.Contains(repeated, true), err
 }

@@ -210,20 +210,22 @@ ALTER TABLE public.orders DROP CONSTRAINT orders_customer_id_fkey;
 DO $$
 -- IDs only grow, so none will equal a key that is below today's.
 DECLARE
-    key     record;
-    highest bigint;
+    relation text;
+    key      text;
+    highest  bigint;
 BEGIN
-    FOR key IN VALUES
+    FOR relation, key IN VALUES
         ('public.customers', 'id'),
         ('public.orders', 'id')
     LOOP
-        EXECUTE format('SELECT max(%s) FROM %s', key.column2, key.column1) INTO highest;
+        EXECUTE format('SELECT max(%s) FROM %s', key, relation) INTO highest;
         IF highest > pgsnow.max_id(clock_timestamp()) THEN
-            RAISE '%.% holds a key that a future ID could equal', key.column1, key.column2
+            RAISE '%.% holds a key that a future ID could equal', relation, key
                 USING HINT = 'Give such rows lower keys first.';
         END IF;
     END LOOP;
-END; $$;
+END;
+$$;
 -- +goose StatementEnd
 
 -- ================================================================================================
@@ -404,7 +406,8 @@ BEGIN
             RAISE '%.% holds keys that no longer fit the type %', c.relation, c.name, c.type USING ERRCODE = 'numeric_value_out_of_range';
         END IF;
     END LOOP;
-END; $$;
+END;
+$$;
 -- +goose StatementEnd
 
 -- ================================================================================================

@@ -90,15 +90,16 @@ BEGIN
 
     -- IDs only grow, so none will equal a key that is below today's.
     DECLARE
-        key     record;
-        highest bigint;
+        relation text;
+        key      text;
+        highest  bigint;
     BEGIN
-        FOR key IN VALUES
+        FOR relation, key IN VALUES
             ('public.orders', 'id')
         LOOP
-            EXECUTE format('SELECT max(%s) FROM %s', key.column2, key.column1) INTO highest;
+            EXECUTE format('SELECT max(%s) FROM %s', key, relation) INTO highest;
             IF highest > pgsnow.max_id(clock_timestamp()) THEN
-                RAISE '%.% holds a key that a future ID could equal', key.column1, key.column2
+                RAISE '%.% holds a key that a future ID could equal', relation, key
                     USING HINT = 'Give such rows lower keys first.';
             END IF;
         END LOOP;

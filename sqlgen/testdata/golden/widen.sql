@@ -329,7 +329,8 @@ BEGIN
             RAISE '%.% holds keys that no longer fit the type %', c.relation, c.name, c.type USING ERRCODE = 'numeric_value_out_of_range';
         END IF;
     END LOOP;
-END; $$;
+END;
+$$;
 -- +goose StatementEnd
 
 -- ================================================================================================
