@@ -95,3 +95,15 @@ func TestOnlineRefusesWhatOnlyInPlaceCanDo(t *testing.T) {
 		d.adopt("t", sqlgen.AdoptConfig{}).up()
 	}
 }
+
+// The file tells from its first column whether the swap has been run.
+func TestOnlineDoesNotTakeAPartForTheWhole(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	d.exec("CREATE TABLE a (id bigserial PRIMARY KEY, x integer, y integer); CREATE TABLE b (id bigserial PRIMARY KEY)")
+	files := []*migration{d.widen(true, "a.x", "a.y"), d.adoptAll(online)}
+	d.exec("ALTER TABLE a ALTER x TYPE bigint, ALTER id SET DEFAULT pgsnow.next_id()")
+	for _, m := range files {
+		wantError(t, m.run(t.Context(), true), nil, "a part of it has been done otherwise")
+	}
+}

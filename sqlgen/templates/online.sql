@@ -14,6 +14,7 @@
 DO $$
 BEGIN
     IF {{include "swapped" . | indent 4 | trim}} THEN
+{{include "check whole" . | indent 8}}
         RETURN;
     END IF;
     SET LOCAL row_security = off; -- fail rather than overlook rows

@@ -17,6 +17,27 @@ EXISTS (
 {{- end}}
 {{- end}}
 
+{{define "check whole" -}}
+-- The swap has been run, unless something else has made only a part of its change.
+IF EXISTS (
+    SELECT FROM (VALUES
+{{- range $i, $k := .Keys}}{{if $i}},{{end}}
+        ({{literal .Table.Name}}::regclass, {{text .RawName}}, true)
+{{- end}}
+{{- range $i, $c := .Narrow}}{{if or $i $.Keys}},{{end}}
+        ({{literal .Table.Name}}::regclass, {{text .RawName}}, false)
+{{- end}}
+    ) AS wanted (relation, name, mints)
+    JOIN pg_attribute ON (attrelid, attname) = (relation, name)
+    LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    WHERE atttypid = ANY ('{smallint, integer, smallint[], integer[]}'::regtype[])
+        OR mints AND coalesce(pg_get_expr(adbin, adrelid), '') NOT LIKE '%next_id()'
+) THEN
+    RAISE 'changed since this migration was written: a part of it has been done otherwise'
+        USING HINT = 'Write the file again from the current schema.';
+END IF;
+{{- end}}
+
 {{define "check timeouts" -}}
 -- Only a setting of the connection could lift a timeout for an index build, and that would outlive
 -- a failure. So stop if one could cut a step short. A step gets a second for each MB of its table.

@@ -32,7 +32,7 @@ CREATE TRIGGER moved AFTER UPDATE OF van_id ON trips FOR EACH ROW EXECUTE FUNCTI
 ALTER TABLE trips_2026 DISABLE TRIGGER moved;
 CREATE VIEW first_year AS SELECT id, van_id FROM ONLY trips_2026;
 
-CREATE TABLE jobs (id @key PRIMARY KEY, driver_id @ref REFERENCES drivers CHECK (driver_id % 1000 <> 999));
+CREATE TABLE jobs (id @key PRIMARY KEY, driver_id @ref REFERENCES drivers CHECK (driver_id % 16 >= 0));
 CREATE TABLE repairs (van_id @ref REFERENCES vans, FOREIGN KEY (driver_id) REFERENCES drivers, PRIMARY KEY (id)) INHERITS (jobs);
 
 INSERT INTO drivers (id, name) OVERRIDING SYSTEM VALUE VALUES (1, 'Ann'), (2, 'Bo');

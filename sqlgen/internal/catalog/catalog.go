@@ -30,6 +30,8 @@ type Reader struct {
 	found     map[string]OID
 	relations map[OID]*Relation
 	prepared  map[string]string // the statement's name for a query's text
+	calls     int               // of query
+	started   bool              // the savepoint "unlocked" exists
 
 	// Each of these is read whole, once, because the catalog has no index for it.
 	referrers, targets map[ColumnID][]ColumnID
@@ -66,6 +68,10 @@ func (r *Reader) start(ctx context.Context, names []string) error {
 	if _, err := collect(ctx, r, pgx.RowTo[string], "settings"); err != nil {
 		return err
 	}
+	if _, err := r.tx.Exec(ctx, "SAVEPOINT unlocked"); err != nil {
+		return err
+	}
+	r.started = true
 	published, err := list[struct {
 		Relation OID
 		Name     string
@@ -117,6 +123,12 @@ func (r *Reader) LockRoom(ctx context.Context) (int, error) {
 
 // query prepares each text once, because most cost more to plan than to run.
 func (r *Reader) query(ctx context.Context, text string, args ...any) (pgx.Rows, error) {
+	// Printing a definition locks its table. Let go now and then, so as neither to hold up DDL nor to fill the lock table.
+	if r.calls++; r.started && r.calls%100 == 0 {
+		if _, err := r.tx.Exec(ctx, "ROLLBACK TO unlocked"); err != nil {
+			return nil, err
+		}
+	}
 	name, ok := r.prepared[text]
 	if !ok {
 		name = "pgsnow_" + rand.Text()

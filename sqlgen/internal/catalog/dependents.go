@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -125,7 +126,7 @@ func (w *walk) visit(ctx context.Context, relation OID, column int16, isView boo
 		}
 		o, err := w.reader.describe(ctx, f)
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", f.Description, err)
 		}
 		o.OnView = isView || o.IsView() || o.Kind == Routine
 		w.seen[key] = o

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -132,7 +133,7 @@ func (r *Reader) Relation(ctx context.Context, oid OID) (*Relation, error) {
 		return nil, err
 	}
 	if t.Columns, err = collect(ctx, r, pgx.RowToAddrOfStructByName[Column], "columns", oid); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", t.Description, err)
 	}
 	for _, c := range t.Columns {
 		c.Table = t

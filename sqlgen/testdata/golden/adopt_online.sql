@@ -37,6 +37,21 @@ BEGIN
         WHERE a.attrelid = 'public.orders'::regclass AND a.attname = 'id'
             AND p.refobjid = to_regprocedure('pgsnow.next_id()')
     ) THEN
+        -- The swap has been run, unless something else has made only a part of its change.
+        IF EXISTS (
+            SELECT FROM (VALUES
+                ('public.orders'::regclass, 'id', true),
+                ('public.orders'::regclass, 'id', false),
+                ('public.audit'::regclass, 'order_id', false)
+            ) AS wanted (relation, name, mints)
+            JOIN pg_attribute ON (attrelid, attname) = (relation, name)
+            LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+            WHERE atttypid = ANY ('{smallint, integer, smallint[], integer[]}'::regtype[])
+                OR mints AND coalesce(pg_get_expr(adbin, adrelid), '') NOT LIKE '%next_id()'
+        ) THEN
+            RAISE 'changed since this migration was written: a part of it has been done otherwise'
+                USING HINT = 'Write the file again from the current schema.';
+        END IF;
         RETURN;
     END IF;
     SET LOCAL row_security = off; -- fail rather than overlook rows
