@@ -15,7 +15,7 @@ import (
 const plannedTable = `
 	CREATE TABLE t%[1]d (id serial PRIMARY KEY, up integer REFERENCES t%[2]d, last_t%[2]d_id integer, signer_id integer, x integer, quantity integer);
 	CREATE INDEX ON t%[1]d (up);
-	INSERT INTO t%[1]d (up, last_t%[2]d_id, signer_id, x, quantity) SELECT 1, n, n %% 4, 1000 + n, n %% 9 FROM generate_series(1, 1200) AS n;
+	INSERT INTO t%[1]d (up, last_t%[2]d_id, signer_id, x, quantity) SELECT 1, n, n %% 4, 1000 + n %% 200, n %% 9 FROM generate_series(1, 1200) AS n;
 	CREATE VIEW v%[1]d AS SELECT a.id, b.quantity FROM t%[1]d AS a JOIN t%[2]d AS b ON b.id = a.up;
 	CREATE FUNCTION f%[1]d() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE n integer := NEW.id; BEGIN RETURN NEW; END $$;
 	CREATE TRIGGER f BEFORE UPDATE ON t%[1]d FOR EACH ROW EXECUTE FUNCTION f%[1]d()`

@@ -12,7 +12,7 @@ func TestNames(t *testing.T) {
 		{"counts", "CREATE TABLE t (companies int, company_count int, max_companies int, valid int, id int PRIMARY KEY)", ""},
 		{"wide", "CREATE TABLE t (company_id bigint, company text, company_ids bigint[])", ""},
 		{"domains", "CREATE DOMAIN ref AS int; CREATE DOMAIN refs AS ref[]; CREATE TABLE t (company_id ref, company_ids refs)", "t.company_id t.company_ids"},
-		{"no table's name", "CREATE TABLE t (signer_id int, approved_by int)", "t.approved_by? t.signer_id?"},
+		{"no table's name", "CREATE TABLE t (signer_id int, approved_by int, reports_to int, valid_to int)", "t.approved_by? t.reports_to? t.signer_id?"},
 		{"another table's name", "CREATE TABLE shell_companies (id int PRIMARY KEY); CREATE TABLE t (shell_company_id int)", ""},
 		{"another foreign key", "CREATE TABLE firms (id int PRIMARY KEY); CREATE TABLE t (company_id int REFERENCES firms)", ""},
 		{"another schema", "CREATE SCHEMA a; CREATE TABLE a.t (company_id int)", "a.t.company_id"},
@@ -59,6 +59,8 @@ func TestValues(t *testing.T) {
 		{"a name that the values refute", filled("person", "90000 + n"), "t.person?"},
 		{"somebody else's key", filled("crm_person_id", "90000 + n"), "t.crm_person_id?"},
 		{"keys that start far out", "DELETE FROM people; INSERT INTO people VALUES (700001), (700002);" + filled("x", "700002"), "t.x"},
+		{"a key of its own", filled("x", "n * 19") + "; ALTER TABLE t ADD PRIMARY KEY (x)", ""},
+		{"a borrowed key", filled("x", "4000 + n") + "; ALTER TABLE t ADD PRIMARY KEY (x)", "t.x"},
 		{"more rows than are read", "CREATE TABLE t AS SELECT 1000 + n % 5000 AS x FROM generate_series(1, 40000) AS n", "t.x"},
 	})
 }

@@ -3,6 +3,7 @@ package suspect
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // The search through routines has two steps. First each body is read once, and
@@ -159,7 +160,7 @@ func (e edge) carries(k *key) bool {
 	c, r := e.to.column, e.to.routine
 	switch {
 	case c == nil && e.to.narrow && r.Own && !r.Ignored:
-		r.verdict.add(likely, k, fmt.Sprintf("takes %s into a narrow integer, its %s", k.label(), e.to.what))
+		r.verdict.add(likely, k, fmt.Sprintf("takes %s into its narrow %s", k.label(), e.to.what))
 	case c == nil:
 		return r.Own
 	case !c.table.stores(): // a view's column shows what its query gives
@@ -211,7 +212,7 @@ func (f *finder) markReachable() {
 			reach(callee, "is called by "+r.described())
 		}
 		switch {
-		case r.relation != nil || r.Ignored:
+		case r.relation != nil || r.Ignored || strings.HasSuffix(r.Name, "_add_partitions"): // the last is ours
 		case r.Language != "sql" && r.Language != "plpgsql":
 			f.skip(r.Label, "they are not written in SQL or PL/pgSQL")
 			fallthrough

@@ -142,7 +142,7 @@ func (x *index) hint(c *column) hint {
 	switch {
 	case subject == "" && (c.primary || c.partlyPrimary): // the table's own key
 		return hint{}
-	case name.marked, len(name.subject) > 0 && roleWords.has(name.subject[len(name.subject)-1]):
+	case name.marked, rolePhrases.has(subject), len(name.subject) > 0 && roleWords.has(name.subject[len(name.subject)-1]):
 		return hint{fit: anyFit, evidence: "is named like a reference and has no foreign key"}
 	}
 	return hint{}

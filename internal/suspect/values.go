@@ -111,15 +111,16 @@ func looksMeasured(values []int64) bool {
 // less the column's name says, the more is asked of its values.
 func telling(values []int64, k *key, name fit) bool {
 	lowest, median, highest := values[0], values[len(values)/2], values[len(values)-1]
-	reaches := highest >= k.top/2 // references go on to recent rows, and quantities stay behind
+	reaches := highest >= k.top/2       // references go on to recent rows, and quantities stay behind
+	banded := k.lowest > k.top-k.lowest // the keys lie closer to each other than to zero
 	switch {
 	case name >= looseFit && len(values) >= 2 && reaches, name >= anyFit && (len(values) >= 20 || len(values) >= 5 && reaches):
 		return true
 	case name < anyFit && looksMeasured(values) && k.lowest <= 2200:
 		return false
-	case name == otherFit: // only keys in a narrow band, far out, overrule the name
-		return k.lowest >= 100*farFromZero && k.lowest > k.top-k.lowest
-	case k.lowest >= farFromZero:
+	case name == otherFit: // it takes much to overrule the name
+		return banded && k.lowest >= 10*farFromZero
+	case k.lowest >= farFromZero, banded && k.lowest >= 100 && len(values) >= 10:
 		return true
 	}
 	return (len(values) >= 3 || name >= anyFit) && (lowest >= farFromZero || median >= farFromZero && reaches)

@@ -92,7 +92,7 @@ func (f *finder) weigh(ctx context.Context, c *column, names *index, s sample, k
 	if h.fit > anyFit { // the name pointed at one key, and says little for the others
 		h.fit = noFit
 	}
-	if c.primary && h.fit == noFit { // a table's own numbers run alongside another's by chance
+	if c.primary && h.fit == noFit && len(values) > 0 && values[0] < farFromZero { // a table's own numbers run alongside another's
 		h.fit = otherFit
 	}
 	return f.matchValues(ctx, c, values, h.fit, keys)

@@ -55,7 +55,10 @@ const (
 	numberWords vocabulary = "no nr num number key keys ref refs"
 
 	// roleWords name who or what a row belongs to.
-	roleWords vocabulary = "by to owner author creator editor approver assignee reporter sender recipient manager supervisor parent"
+	roleWords vocabulary = "by owner author creator editor approver assignee reporter sender recipient manager supervisor parent"
+
+	// rolePhrases do so with "to", which alone also ends a range.
+	rolePhrases vocabulary = "reportsto assignedto belongsto replyto inreplyto sentto"
 
 	// typeWords end the name of a column that says which table its neighbour refers to.
 	typeWords vocabulary = "type kind class model table"
