@@ -74,7 +74,8 @@ func (w *walker) checkPositions(target value, row []value) {
 		}
 	}
 	t := target.table
-	if t == nil || row[0].star == t {
+	mayBeWhole := len(row) == 1 && row[0].from == nil && !row[0].listed // such as NULL, or what jsonb_populate_record() gives
+	if t == nil || row[0].star == t || mayBeWhole {
 		return
 	}
 	first := slices.IndexFunc(t.columns, isWidened)

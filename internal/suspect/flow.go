@@ -41,6 +41,7 @@ type value struct {
 	fields []value // of a row
 	table  *table  // whose row type it has
 	star   *table  // it came of expanding this table's *
+	listed bool    // it stands in a list of VALUES
 }
 
 func (p *place) value(name string) value {

@@ -150,6 +150,9 @@ func (s *scope) branch(statement tokens) []value {
 				columns = mergeRows(columns, fields)
 			}
 		}
+		for i := range columns {
+			columns[i].listed = true
+		}
 		return columns
 	case "table":
 		return s.relation(rest.at(0)).expanded()
