@@ -1,9 +1,6 @@
 package sim
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Copy returns a restored copy of the database as it is now, whose clock differs
 // by step. No client reaches it until it becomes the cluster's DB.
@@ -60,10 +57,11 @@ func (d *Database) takeOverChecked(ticket string, from *handover) {
 	d.replicate()
 }
 
-// replicate waits until the standbys have every commit, as the command does.
-// A failover that loses a cut-over is outside the promise.
+// replicate waits until the standbys have every commit. A failover that loses a
+// cut-over, or the fence that stood in for one, is outside the promise: the short
+// fence of the quick workers does not cover another database's long grants.
 func (d *Database) replicate() {
-	d.history, d.unflushed = slices.Delete(d.history, 0, len(d.history)), 0
+	d.history, d.unflushed = nil, 0
 }
 
 // applyLate is a subscription that brings an old state of its publisher's rows.

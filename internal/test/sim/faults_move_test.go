@@ -85,6 +85,7 @@ func (s *schedule) replaceByUsedCopy() {
 	} else {
 		clone.keepWithinSkew()
 		clone.Fence()
+		clone.replicate()
 	}
 	s.moveEndpoint(clone)
 }

@@ -9,6 +9,8 @@
 //	PGSNOW_SIM_SCHEDULES=1000000 go test ./internal/test/sim -run TestSchedules -v -timeout 0
 //	PGSNOW_SIM_SEED=7 go test ./internal/test/sim -run TestSchedules -v
 //
+// PGSNOW_SIM_SKIP passes over so many seeds first.
+//
 // Tasks are coroutines that change over only where an engine sleeps, logs or
 // calls its store. Races inside the lock-free counter, and between concurrent
 // transactions, are for the tests of those parts. A provider of the first release

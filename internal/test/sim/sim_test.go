@@ -82,9 +82,11 @@ func TestSchedules(t *testing.T) {
 		seconds float64
 		runners sync.WaitGroup
 	)
+	skipped, _ := envNumber(t, "PGSNOW_SIM_SKIP")
+	next.Store(skipped)
 	for range runtime.GOMAXPROCS(0) {
 		runners.Go(func() {
-			for seed := next.Add(1); seed <= count && !t.Failed(); seed = next.Add(1) {
+			for seed := next.Add(1); seed <= skipped+count && !t.Failed(); seed = next.Add(1) {
 				s := newSchedule(seed)
 				if err := s.run(); err != nil {
 					t.Errorf("seed %d: %v\nreplay it with: PGSNOW_SIM_SEED=%d go test ./internal/test/sim -run TestSchedules -v", seed, err, seed)
