@@ -191,7 +191,7 @@ func TestMalformedFormsWriteAndReadNothing(t *testing.T) {
 
 func TestSecretsAreCheckedAndNeverShown(t *testing.T) {
 	for text, why := range map[string]string{
-		" \n": "empty", secret16[:31]: "secret 1 has 31", secret16 + "," + secret16[:30] + "zz": "secret 2 has a character",
+		",\n,": "empty", secret16[:31]: "secret 1 has 31", secret16 + "," + secret16[:30] + "zz": "secret 2 has a character",
 	} {
 		if _, err := snowflake.ParseMask(text); !errors.Is(err, snowflake.ErrInvalidForm) ||
 			!strings.Contains(err.Error(), why) || strings.Contains(err.Error(), "0102") {

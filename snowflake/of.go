@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"database/sql"
 	"database/sql/driver"
+	"encoding"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -30,7 +32,7 @@ type Entity interface{ IDForm() Form }
 //
 //	type UserID = snowflake.Of[User]
 type Of[T Entity] struct {
-	guard[T]
+	guard[T] //nolint:unused // it acts by its type alone
 
 	// ID is the plain ID, which is never masked.
 	//
@@ -153,6 +155,18 @@ func (k *Of[T]) UnmarshalGQLContext(_ context.Context, v any) error {
 // them. [Of] overrides all its methods. They are what is left to a type declared
 // as "type UserID snowflake.Of[User]", which so fails and does not show its ID.
 type guard[T Entity] struct{}
+
+// Only a mistake calls guard's methods, so this tells the linter that they are in use.
+var _ interface {
+	fmt.Formatter
+	encoding.TextMarshaler
+	encoding.TextUnmarshaler
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+	driver.Valuer
+	sql.Scanner
+	UnmarshalParam(string) error
+} = (*guard[Entity])(nil)
 
 var errNoAlias = fmt.Errorf(`%w: a type defined as a snowflake.Of loses its methods; `+
 	`write "type UserID = snowflake.Of[User]", with the =`, ErrInvalidForm)
