@@ -27,9 +27,10 @@ type Config struct {
 	// larger of 16 and Workers.
 	MaxWorkers int
 	// MaxLead limits how far an ID's time may lie ahead of the clock; the provider
-	// waits instead. IDs lead, by up to the horizon, after a database restart or
-	// failover, a lost reply to a renewal, or a step back of the database's clock.
-	// The default sets no limit.
+	// waits instead. After a database restart or failover, or a lost reply to a
+	// renewal, IDs lead by about a second at most. They lead by up to the horizon
+	// where no quick worker is to be had, and after a step back of the database's
+	// clock. The default sets no limit.
 	MaxLead time.Duration
 	// MaxClockGap is how far the database's clock may be ahead of this machine's.
 	// Beyond it the provider takes no lease, since a lease dated in the future

@@ -26,8 +26,8 @@ import (
 
 // Errors of [New], [Provider.Next] and [Provider.Fill]; test for them with
 // errors.Is. Those calls also return the errors of package db, such as
-// [db.ErrNotInstalled] and [db.ErrUnreachable], and [snowflake.ErrTimeRange]
-// once the layout is used up.
+// [db.ErrNotInstalled], [db.ErrUnreachable] and [db.ErrRetired], and
+// [snowflake.ErrTimeRange] once the layout is used up.
 var (
 	// ErrClosed reports use after Close.
 	ErrClosed = lease.ErrClosed
@@ -56,7 +56,7 @@ type Provider struct {
 // The provider opens one connection of its own and never borrows from the pool.
 // The pool's settings, hooks and MaxConnLifetime apply to that connection, but it
 // is closed for its age only once its replacement is open. A renewal belongs to no
-// request, so the hooks must work with a context that has no values.
+// request, so PrepareConn and BeforeAcquire get the values of ctx each time.
 //
 // The context bounds only the start. New waits as [Provider.Next] does, so for up
 // to the space's skew allowance after the database has restarted. See also
@@ -108,6 +108,10 @@ func start(ctx context.Context, pool *pgxpool.Config, cfg Config) (*Provider, er
 // When the leases have run out it waits for a new one: to the end of a fence,
 // else for five seconds. It then returns an error that carries the cause, and
 // a later call may succeed. The context matters only while it waits.
+//
+// Rather than date an ID far ahead, as after a restart of the database, it waits
+// for a quick worker: for 2 s, or 4 s where the database has named the time, and
+// for half of the context's time at most. It never fails for that.
 func (p *Provider) Next(ctx context.Context) (snowflake.ID, error) { return p.engine.Next(ctx) }
 
 // MustNext is [Provider.Next] for callers that cannot return an error, such as

@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/idprovider"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
@@ -186,4 +188,23 @@ func TestHooksCanRejectTheConnection(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPrepareConnGetsTheValuesOfTheStart(t *testing.T) {
+	s := newSite(t)
+	type tenant struct{}
+	s.pool.PrepareConn = func(ctx context.Context, _ *pgx.Conn) (bool, error) {
+		if ctx.Value(tenant{}) == nil {
+			return true, errors.New("no tenant")
+		}
+		return true, ctx.Err()
+	}
+	pool := must.Get(pgxpool.NewWithConfig(t.Context(), s.pool))
+	defer pool.Close()
+	ctx, cancel := context.WithCancel(context.WithValue(t.Context(), tenant{}, "system"))
+	ids, err := idprovider.New(ctx, pool, idprovider.Config{Timeout: patience})
+	cancel()
+	must.OK(t, err)
+	renews(t, ids)
+	must.OK(t, ids.Close())
 }

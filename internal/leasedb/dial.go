@@ -81,9 +81,13 @@ func (s *Store) expiry() time.Time {
 	return time.Now().Add(lifetime).Add(rand.N(max(s.pool.MaxConnLifetimeJitter, 1)))
 }
 
-// prepare runs the pool's hook for a connection that is about to be used.
+// prepare runs the pool's hook for a connection that is about to be used. Such hooks often
+// look for a tenant in their context, and a renewal has none: they get the values of the start.
 func (s *Store) prepare(ctx context.Context, conn *pgx.Conn) (valid bool, err error) {
-	err = hook(ctx, "PrepareConn", func(ctx context.Context) (err error) {
+	withValues, cancel := context.WithCancel(s.start)
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	err = hook(withValues, "PrepareConn", func(ctx context.Context) (err error) {
 		switch beforeAcquire := s.pool.BeforeAcquire; { //nolint:staticcheck // the pool still calls it
 		case s.pool.PrepareConn != nil:
 			valid, err = s.pool.PrepareConn(ctx, conn)

@@ -47,6 +47,7 @@ type Store struct {
 	schema, holder string
 	callTimeout    time.Duration
 
+	start   context.Context // the values of the start's context
 	life    context.Context // ends with Close
 	end     context.CancelFunc
 	current *session        // nil while there is no connection
@@ -62,12 +63,13 @@ func New(pool *pgxpool.Config, schema, holder string, timeout time.Duration) *St
 	life, end := context.WithCancel(context.Background())
 	return &Store{
 		Logger: slog.New(slog.DiscardHandler),
-		pool:   pool, schema: schema, holder: holder, callTimeout: timeout, life: life, end: end,
+		pool:   pool, schema: schema, holder: holder, callTimeout: timeout, start: context.Background(), life: life, end: end,
 	}
 }
 
 // Space implements [lease.Store].
 func (s *Store) Space(ctx context.Context) (db.Space, error) {
+	s.start = context.WithoutCancel(ctx)
 	return do(ctx, s, func(ctx context.Context, c *session) (db.Space, error) {
 		if err := pg.CheckServer(ctx, c.conn, s.schema); err != nil {
 			return db.Space{}, err

@@ -94,6 +94,7 @@ func TestLeadOfARunningProvider(t *testing.T) {
 			app := sc.launch(Spec{Name: "app", URL: network.url(), Providers: o.providers, Pause: time.Duration(4+o.providers) * time.Millisecond})
 			app.allRenew(o.providers, 2)
 
+			time.Sleep(min(o.length, 4*time.Second)) // the worst outage begins just as a renewal is due
 			network.set(refusing)
 			began := time.Now()
 			pg.restart()

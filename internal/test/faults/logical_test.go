@@ -121,12 +121,15 @@ func TestLogicalUpgrade(t *testing.T) {
 			next.pauseSubscription()
 			sc.sweep(old, Spec{Name: "old visitor"}) // which leaves a change to every worker's row on its way
 			cutOver(old, next)
-			must.Eventually(t, "the old database is retired", old.isRetired)
 			// An insert that was waiting for the retirement to commit meets the counter's ceiling.
 			if err := stop(); err != nil && !strings.Contains(err.Error(), "retired") && causes.State(err) != pgerrcode.SequenceGeneratorLimitExceeded {
 				t.Errorf("an insert failed with %v", err)
 			}
 			stop = sc.placeOrders(next, inSQL)
+			must.OK(t, sc.ledger.err())
+			if !old.isRetired() {
+				t.Fatal("the old database still grants")
+			}
 			endpoint.redirect(next)
 			follow(next, clients...)
 

@@ -9,7 +9,7 @@ var cutOver = []mistake{
 	{
 		"a stale cut-over revives a database", "db/cutover.go",
 		[]string{"err := checkSuccessor(source, target); err != nil", "err := checkSuccessor(source, target); err != nil && false"},
-		"./db", "TestStaleCutoverRevivesNothing", `_test.go:\d+: `,
+		"./db", "TestStaleCutoverRevivesNothing", `got <nil>, want invalid configuration`,
 	},
 	{
 		"an upgrade that replicates as the version's row alone", finishSQL,

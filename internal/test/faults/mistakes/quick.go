@@ -29,6 +29,11 @@ var quickWorkers = []mistake{
 		local, "TestQuickWorkerStaysQuickInANarrowerRange", overlap,
 	},
 	{
+		"a refused Down that has gone back to version 1", "internal/migrate/render.go",
+		[]string{`script = st.Down + "\n" + script`, `script = st.Down + "\nCOMMIT; BEGIN;\n" + script`},
+		"./migrations", "TestDownRefusesWhileAnIDCouldRepeat/a_holder", `at version 1`,
+	},
+	{
 		"an upgrade that fences first", finishSQL,
 		[]string{"SELECT {{schema}}.start_quick_workers(", "SELECT {{schema}}.fence_new_incarnation({{schema}}.now_ms()); SELECT {{schema}}.start_quick_workers("},
 		local, "TestUpgradeLeavesARestoredCopysFenceForLater", overlap,
