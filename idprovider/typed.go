@@ -12,9 +12,9 @@ import (
 //	id, err := idprovider.Next[User](ctx, ids)
 //
 // One provider serves every entity, so no two keys share an ID.
-func Next[T snowflake.Entity](ctx context.Context, p *Provider) (snowflake.Of[T], error) {
-	id, err := p.Next(ctx)
-	return snowflake.Of[T]{ID: id}, err
+func Next[T snowflake.Entity](ctx context.Context, p *Provider) (key snowflake.Of[T], err error) {
+	key.ID, err = p.engine.Next(ctx) // written so that the compiler inlines it
+	return
 }
 
 // Fill is [Provider.Fill] for the keys of an entity. It takes a [snowflake.ListOf] too.
