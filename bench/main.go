@@ -1,5 +1,5 @@
 // Command bench runs pgsnow and its peers side by side on a throw-away PostgreSQL, and rewrites
-// the tables and the chart of docs/performance.md. From the repository's root:
+// the tables of docs/performance.md and of its own README. From the repository's root:
 //
 //	go -C bench run .                  every section but the ten-times load
 //	go -C bench run . -only mint,sql   these sections; the others keep their tables
@@ -26,7 +26,7 @@ import (
 	"github.com/pgsnow/pgsnow/internal/localpg"
 )
 
-// section is a group of measurements that has one block of the page.
+// section is a group of measurements that has one block on one of the two pages.
 type section struct {
 	name, anchor string
 	measure      func(context.Context, *lab) (report.Result, error)
@@ -34,7 +34,7 @@ type section struct {
 	onRequest    bool     // too long to run by default
 }
 
-// sections lists every section, in the page's order.
+// sections lists every section, in the order of the table of targets.
 func sections() []section {
 	const (
 		bwmarrin, sony, ulid = "github.com/bwmarrin/snowflake", "github.com/sony/sonyflake", "github.com/oklog/ulid/v2"
@@ -43,6 +43,7 @@ func sections() []section {
 	)
 	return []section{
 		{"mint", "minting", measureMint, []string{bwmarrin, sony, ulid, xid, uuid}, false},
+		{"burst", "a-first-burst", measureBurst, []string{bwmarrin}, false},
 		{"fill", "batches", measureFill, []string{bwmarrin}, false},
 		{"worker", "one-worker", measureOneWorker, []string{bwmarrin}, false},
 		{"latency", "latency-across-renewals", measureLatency, []string{bwmarrin, xid}, false},
@@ -55,10 +56,9 @@ func sections() []section {
 		{"load10", "ten-times-the-rows", measureLargeLoad, []string{uuid, pgx}, true},
 		{"insert", "inserts", measureInserts, []string{uuid, pgx}, false},
 		{"sql", "next_id-as-a-column-default", measureDefaults, []string{pgx}, false},
+		{"sessions", "next_id-from-many-sessions", measureSessions, []string{pgx}, false},
 	}
 }
-
-func (s section) place() report.Section { return report.Section{Name: s.name, Anchor: s.anchor} }
 
 var errUsage = errors.New("wrong call")
 
@@ -82,7 +82,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 	flags.SetOutput(stderr)
 	only := flags.String("only", "", "run these `sections`, separated by commas, or all: "+sectionNames()+" (default all but load10)")
 	quick := flags.Bool("quick", false, "use sizes too small to trust, and leave the docs alone")
-	out := flags.String("out", "", "write to a copy of the page in this `folder` (default "+docs+", or a temporary one with -quick)")
+	out := flags.String("out", "", "write to copies of the pages in this `folder` (default in place, or a temporary one with -quick)")
 	if err := flags.Parse(args); err != nil {
 		return fmt.Errorf("%w: %w", errUsage, err)
 	}
@@ -123,7 +123,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err erro
 			}
 		}
 	}
-	fmt.Fprintln(stdout, output.pagePath())
+	fmt.Fprintln(stdout, output.targets)
 	return nil
 }
 

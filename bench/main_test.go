@@ -16,6 +16,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/bench/internal/report"
 	"github.com/pgsnow/pgsnow/internal/localpg"
+	"github.com/pgsnow/pgsnow/internal/test/must"
 )
 
 func TestMain(m *testing.M) {
@@ -23,18 +24,15 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func read(t *testing.T, folder, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(folder, name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
+const docs, pageFile, chartFile = "../docs", "performance.md", "performance.svg"
+
+func read(folder, name string) string {
+	return string(must.Get(os.ReadFile(filepath.Join(folder, name))))
 }
 
 var (
 	blockPattern  = regexp.MustCompile(`(?s)<!-- bench:(\w+) -->(.*?)<!-- /bench:\w+ -->`)
-	targetPattern = regexp.MustCompile(`(?m)^\| \[.+\]\(#(.+)\) \| at (least|most) ([\d.]+)× .+ \| ([\d.,]+)× \| (met|\*\*missed\*\*) \|$`)
+	targetPattern = regexp.MustCompile(`(?m)^\| \[.+\]\(.*#(.+)\) \| at (least|most) ([\d.]+)× .+ \| ([\d.,]+)× \| (met|\*\*missed\*\*) \|$`)
 )
 
 // parts returns a page's prose, and its blocks by name.
@@ -47,24 +45,24 @@ func parts(page string) (prose string, blocks map[string]string) {
 }
 
 func TestQuickRun(t *testing.T) {
-	original, out := read(t, docs, pageFile), t.TempDir()
+	original, out := read(docs, pageFile)+read(".", inPlace.targets), t.TempDir()
 	quick := func(only string) (prose string, blocks map[string]string) {
 		t.Helper()
 		var stdout, stderr bytes.Buffer
 		if err := run(t.Context(), []string{"-quick", "-only", only, "-out", out}, &stdout, &stderr); err != nil {
 			t.Fatalf("%v\n%s", err, &stderr)
 		}
-		if want := filepath.Join(out, pageFile) + "\n"; stdout.String() != want {
+		if want := filepath.Join(out, inPlace.targets) + "\n"; stdout.String() != want {
 			t.Errorf("printed %q, want %q", &stdout, want)
 		}
-		return parts(read(t, out, pageFile))
+		return parts(read(out, pageFile) + read(out, inPlace.targets))
 	}
 
 	prose, blocks := quick("all")
 	if want, _ := parts(original); prose != want {
 		t.Error("the prose changed")
 	}
-	if read(t, docs, pageFile) != original {
+	if read(docs, pageFile)+read(".", inPlace.targets) != original {
 		t.Error("a quick run changed the docs")
 	}
 	anchors := strings.NewReplacer(" ", "-", "`", "", ",", "", "(", "", ")", "").Replace(strings.ToLower(prose))
@@ -81,7 +79,7 @@ func TestQuickRun(t *testing.T) {
 		t.Errorf("%d keys loaded ten times the rows, want 4:\n%s", got, blocks["load10"])
 	}
 	checkTargets(t, blocks["targets"])
-	checkChart(t, read(t, out, chartFile), blocks["mint"])
+	checkChart(t, read(out, chartFile), blocks["mint"])
 
 	_, again := quick("start")
 	for name, block := range blocks {
@@ -96,7 +94,7 @@ func TestQuickRun(t *testing.T) {
 func checkTargets(t *testing.T, block string) {
 	t.Helper()
 	rows := targetPattern.FindAllStringSubmatch(block, -1)
-	if want := 28; len(rows) != want {
+	if want := 29; len(rows) != want {
 		t.Errorf("%d targets, want %d:\n%s", len(rows), want, block)
 	}
 	for _, row := range rows {

@@ -147,8 +147,8 @@ func measureMint(ctx context.Context, l *lab) (result report.Result, err error) 
 		callers := []string{"one goroutine", crowd}[i]
 		work, next := "`Next`, "+callers, timings[ours].nanos
 		result.Targets = append(result.Targets,
-			faster(work, bwmarrinName, 6, next, timings[classics].nanos),
-			faster(work, "xid", 1.5, next, timings[xids].nanos),
+			faster(work, bwmarrinName, []float64{12, 6}[i], next, timings[classics].nanos),
+			faster(work, "xid", []float64{3, 2}[i], next, timings[xids].nanos),
 			faster(work, "UUID v7", 4, next, timings[uuids].nanos))
 		result.Chart.Panels = append(result.Chart.Panels, report.Panel{
 			Title:  "From " + callers,
@@ -156,7 +156,7 @@ func measureMint(ctx context.Context, l *lab) (result report.Result, err error) 
 		})
 	}
 	result.Targets = append(result.Targets,
-		within("`Next`, one goroutine", "the time of one clock read", 1.25, alone[ours].nanos.Median(), alone[clock].nanos.Median()))
+		within("`Next`, one goroutine", "the time of one clock read", 1, alone[ours].nanos.Median(), alone[clock].nanos.Median()))
 	return result, nil
 }
 

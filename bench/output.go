@@ -6,111 +6,114 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/pgsnow/pgsnow/bench/internal/report"
 )
 
-const (
-	docs      = "../docs"
-	pageFile  = "performance.md"
-	chartFile = "performance.svg"
-)
+// output is the files that a run rewrites.
+type output struct {
+	manual  string // the main results, for users
+	targets string // the targets, and the other results
+	chart   string
+}
 
-// output is the folder that holds the page and its chart.
-type output string
+// inPlace is the repository's own files, from this folder.
+var inPlace = output{manual: "../docs/performance.md", targets: "README.md", chart: "../docs/performance.svg"}
 
-// openOutput makes sure that the folder holds a page which can take every section's result,
-// before minutes are spent measuring. A folder without one gets a copy from the docs.
-func openOutput(folder string, quick bool) (output, error) {
-	home, err := os.Stat(docs)
-	if err != nil {
-		return "", fmt.Errorf("%w; run this from the repository's root as: go -C bench run . [flags]", err)
+// openOutput makes sure that the pages can take every section's result, before minutes are
+// spent measuring. A folder that lacks them gets copies.
+func openOutput(folder string, quick bool) (o output, err error) {
+	if _, err := os.Stat(inPlace.manual); err != nil {
+		return o, fmt.Errorf("%w; run this from the repository's root as: go -C bench run . [flags]", err)
 	}
-	switch {
-	case folder != "":
-		err = os.MkdirAll(folder, 0o755)
-	case quick:
-		folder, err = os.MkdirTemp("", "pgsnow-bench-")
-	default:
-		folder = docs
-	}
-	if err != nil {
-		return "", err
-	}
-	if info, err := os.Stat(folder); quick && err == nil && os.SameFile(info, home) {
-		return "", fmt.Errorf("%w: figures from -quick do not belong in the docs; give -out another folder", errUsage)
-	}
-	if folder, err = filepath.Abs(folder); err != nil {
-		return "", err
-	}
-	for _, name := range []string{pageFile, chartFile} {
-		if err := copyIfAbsent(filepath.Join(folder, name), filepath.Join(docs, name)); err != nil {
-			return "", err
+	if folder == "" && quick {
+		if folder, err = os.MkdirTemp("", "pgsnow-bench-"); err != nil {
+			return o, err
 		}
 	}
-	o := output(folder)
+	o = inPlace
+	if folder != "" {
+		for _, path := range []*string{&o.manual, &o.targets, &o.chart} {
+			if *path, err = copyInto(folder, *path); err != nil {
+				return o, err
+			}
+		}
+	}
 	for _, s := range sections() {
-		if _, err := o.pageWith(s, report.Result{}, ""); err != nil {
-			return "", err
+		if _, _, err := o.pagesWith(s, report.Result{}, ""); err != nil {
+			return o, err
 		}
 	}
 	return o, nil
 }
 
-// copyIfAbsent copies a file, unless the copy exists or the original does not.
-func copyIfAbsent(dst, src string) error {
-	if _, err := os.Stat(dst); !errors.Is(err, fs.ErrNotExist) {
-		return err
+// copyInto copies a file into a folder, unless the copy exists, and returns the copy's path.
+func copyInto(folder, original string) (string, error) {
+	for _, own := range []string{inPlace.manual, inPlace.targets} {
+		a, errA := os.Stat(folder)
+		b, errB := os.Stat(filepath.Dir(own))
+		if errA == nil && errB == nil && os.SameFile(a, b) {
+			return "", fmt.Errorf("%w: -out is for copies of the pages; give it another folder", errUsage)
+		}
 	}
-	data, err := os.ReadFile(src)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	path := filepath.Join(folder, filepath.Base(original))
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return path, err
 	}
-	return os.WriteFile(dst, data, 0o644)
+	data, err := os.ReadFile(original)
+	if err = errors.Join(err, os.MkdirAll(folder, 0o755)); err != nil {
+		return "", err
+	}
+	return path, os.WriteFile(path, data, 0o644)
 }
 
-func (o output) pagePath() string { return filepath.Join(string(o), pageFile) }
-
-// pageWith returns the page with a result in it. It reads the page afresh, so that prose edited
-// during a run survives.
-func (o output) pageWith(s section, result report.Result, footnote string) (report.Page, error) {
-	text, err := os.ReadFile(o.pagePath())
-	if err != nil {
-		return "", err
+// pagesWith returns the two pages with a result in them. It reads them afresh, so that prose
+// edited during a run survives. A section's block may stand on either.
+func (o output) pagesWith(s section, result report.Result, footnote string) (manual, targets string, err error) {
+	manualText, errManual := os.ReadFile(o.manual)
+	targetsText, errTargets := os.ReadFile(o.targets)
+	if err := errors.Join(errManual, errTargets); err != nil {
+		return "", "", err
+	}
+	place := func(s section) report.Section {
+		if report.Page(manualText).Has(s.name) {
+			return report.Section{Name: s.name, Link: inPlace.manual + "#" + s.anchor}
+		}
+		return report.Section{Name: s.name, Link: "#" + s.anchor}
 	}
 	var all []report.Section
 	for _, s := range sections() {
-		all = append(all, s.place())
+		all = append(all, place(s))
 	}
-	page, err := report.Page(text).Record(all, s.place(), result, footnote)
+	const between = "\x00"
+	both, err := report.Page(string(manualText)+between+string(targetsText)).Record(all, place(s), result, footnote)
 	if err == nil {
-		page, err = page.Replace("settings", settingsTable().String())
+		both, err = both.Replace("settings", settingsTable().String())
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", o.pagePath(), err)
+		return "", "", fmt.Errorf("%s and %s: %w", o.manual, o.targets, err)
 	}
-	return page, nil
+	manual, targets, _ = strings.Cut(string(both), between)
+	return manual, targets, nil
 }
 
 // record writes one section's result at once, so that an interrupted run keeps what it finished.
 func (o output) record(s section, result report.Result, footnote string) error {
-	page, err := o.pageWith(s, result, footnote)
+	manual, targets, err := o.pagesWith(s, result, footnote)
 	if err != nil {
 		return err
 	}
 	if result.Chart != nil {
-		if err := o.write(chartFile, result.Chart.SVG()); err != nil {
+		if err := replaceFile(o.chart, result.Chart.SVG()); err != nil {
 			return err
 		}
 	}
-	return o.write(pageFile, string(page))
+	return errors.Join(replaceFile(o.manual, manual), replaceFile(o.targets, targets))
 }
 
-// write replaces a file whole or not at all: the loads can fill the disk.
-func (o output) write(name, text string) error {
-	path := filepath.Join(string(o), name)
+// replaceFile replaces a file whole or not at all: the loads can fill the disk.
+func replaceFile(path, text string) error {
 	if err := os.WriteFile(path+".new", []byte(text), 0o644); err != nil {
 		return errors.Join(err, os.Remove(path+".new"))
 	}

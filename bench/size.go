@@ -11,6 +11,7 @@ type size struct {
 
 	horizon time.Duration // of the latency section's ID space
 	starts  int
+	burst   int // IDs from a new provider
 	ids     int // minted while watching memory
 
 	rows      int           // of one COPY
@@ -24,15 +25,15 @@ type size struct {
 func fullSize() size {
 	return size{
 		rounds: 7, longRounds: 3, warmUp: 100 * time.Millisecond, sample: 250 * time.Millisecond,
-		horizon: 30 * time.Second, starts: 51, ids: 1_000_000_000,
-		rows: 3_000_000, loadLimit: 150 * time.Second, bulkRows: 300_000, slowSpan: 300 * time.Millisecond,
+		horizon: 30 * time.Second, starts: 51, burst: 1_000_000, ids: 1_000_000_000,
+		rows: 3_000_000, loadLimit: 150 * time.Second, bulkRows: 1_000_000, slowSpan: 300 * time.Millisecond,
 	}
 }
 
 func quickSize() size {
 	return size{
 		rounds: 1, longRounds: 1, warmUp: 5 * time.Millisecond, sample: 10 * time.Millisecond,
-		horizon: time.Second, starts: 3, ids: 2_000_000,
+		horizon: time.Second, starts: 3, burst: 30_000, ids: 2_000_000,
 		rows: 3_000, loadLimit: time.Minute, bulkRows: 2_000, slowSpan: 40 * time.Millisecond,
 		caveat: "A quick trial: do not trust these figures. ",
 	}

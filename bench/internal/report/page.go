@@ -28,6 +28,12 @@ func (p Page) split(name string) (before, block, after string, err error) {
 	return text[:from], text[from:to], text[to:], nil
 }
 
+// Has reports whether the page has the named block.
+func (p Page) Has(name string) bool {
+	_, _, _, err := p.split(name)
+	return err == nil
+}
+
 // Replace returns the page with new content in the named block.
 func (p Page) Replace(name, content string) (Page, error) {
 	before, _, after, err := p.split(name)
@@ -39,8 +45,8 @@ func (p Page) Replace(name, content string) (Page, error) {
 
 // Section says where a result goes.
 type Section struct {
-	Name   string // of its block
-	Anchor string // of its heading
+	Name string // of its block
+	Link string // to its heading, from the table of targets
 }
 
 // Record returns the page with a result in its section's block, followed by the footnote, and in
@@ -60,14 +66,14 @@ func (p Page) Record(all []Section, section Section, result Result, footnote str
 	}
 
 	place := func(line string) int {
-		return slices.IndexFunc(all, func(s Section) bool { return strings.Contains(line, "](#"+s.Anchor+")") })
+		return slices.IndexFunc(all, func(s Section) bool { return strings.Contains(line, "]("+s.Link+")") })
 	}
 	rows := slices.DeleteFunc(slices.Collect(strings.Lines(old)), func(line string) bool {
 		i := place(line)
 		return i < 0 || all[i] == section
 	})
 	for _, target := range result.Targets {
-		rows = append(rows, target.row(section.Anchor))
+		rows = append(rows, target.row(section.Link))
 	}
 	slices.SortStableFunc(rows, func(a, b string) int { return cmp.Compare(place(a), place(b)) })
 	return p.Replace(targetsBlock, row("Work", "Target", "Measured", "Result")+"|---|---|--:|---|\n"+strings.Join(rows, ""))

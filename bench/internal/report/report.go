@@ -61,7 +61,7 @@ func (t Target) Met() bool {
 }
 
 // row returns the target's line of the table, with a link to its section.
-func (t Target) row(anchor string) string {
+func (t Target) row(link string) string {
 	side, verdict := "at least", "**missed**"
 	if t.AtMost {
 		side = "at most"
@@ -73,7 +73,7 @@ func (t Target) row(anchor string) string {
 	if shown, _ := strconv.ParseFloat(measured, 64); shown == t.Bound && !t.Met() {
 		measured = strconv.FormatFloat(t.Ratio, 'g', 6, 64) // a near miss must not read as a hit
 	}
-	return row(fmt.Sprintf("[%s](#%s)", t.Work, anchor), fmt.Sprintf("%s %g× %s", side, t.Bound, t.Of), measured+"×", verdict)
+	return row(fmt.Sprintf("[%s](%s)", t.Work, link), fmt.Sprintf("%s %g× %s", side, t.Bound, t.Of), measured+"×", verdict)
 }
 
 // Ratio returns a/b, and 1 for equal values, so that no allocations equal no allocations.

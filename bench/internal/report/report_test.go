@@ -22,7 +22,7 @@ const blank report.Page = `Intro.
 End.
 `
 
-var a, b = report.Section{Name: "a", Anchor: "a"}, report.Section{Name: "b", Anchor: "b"}
+var a, b = report.Section{Name: "a", Link: "#a"}, report.Section{Name: "b", Link: "#b"}
 
 func record(t *testing.T, page report.Page, s report.Section, targets ...report.Target) report.Page {
 	t.Helper()
