@@ -15,9 +15,11 @@ concurrency:
 jobs:
   checks:
     runs-on: ubuntu-24.04
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the tests build the first release from its commit
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26.x"

@@ -78,3 +78,22 @@ func TestRootModuleHasNoReplace(t *testing.T) {
 		t.Error("go install refuses a module with a replace directive")
 	}
 }
+
+// The product's internal packages lie below the public ones that they serve: they know
+// the key types and package db, and nothing of the test harness.
+func TestInternalPackagesLieBelow(t *testing.T) {
+	t.Parallel()
+	for line := range strings.Lines(goTool(t, nil, "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")) {
+		paths := strings.Fields(strings.ReplaceAll(line, module, "./"))
+		name := paths[0]
+		if strings.HasPrefix(name, "./internal/test/") || strings.HasSuffix(name, "/storetest") {
+			continue
+		}
+		for _, dep := range paths[1:] {
+			public := strings.HasPrefix(dep, "./") && !strings.Contains(dep, "/internal/")
+			if strings.HasPrefix(dep, "./internal/test/") || strings.HasPrefix(name, "./internal/") && public && dep != "./snowflake" && dep != "./db" {
+				t.Errorf("%s reaches %s", name, dep)
+			}
+		}
+	}
+}

@@ -1,14 +1,17 @@
 package project
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
 
@@ -64,22 +67,49 @@ func TestFiveLinesOfTheREADMERun(t *testing.T) {
 	}
 }
 
+var (
+	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
+)
+
+// anchors returns the names that GitHub gives a page's headings.
+func anchors(page []byte) (names []string) {
+	for _, match := range heading.FindAllSubmatch(page, -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(string(match[1])), ""), " ", "-"))
+	}
+	return names
+}
+
 func TestLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
-	link := regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
-	err := filepath.WalkDir("../../..", func(path string, _ fs.DirEntry, err error) error {
+	must.OK(t, filepath.WalkDir("../../..", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(path) != ".md" {
 			return err
 		}
-		text, err := os.ReadFile(path)
-		for _, match := range link.FindAllSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), string(match[1]))); err != nil {
+		for _, match := range link.FindAllStringSubmatch(string(must.Get(os.ReadFile(path))), -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(match[1], filepath.Base(path)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if match[2] != "" && !slices.Contains(anchors(must.Get(os.ReadFile(target))), match[2]) {
+				t.Errorf("%s: %s has no heading for #%s", path, target, match[2])
 			}
 		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
+		return nil
+	}))
+}
+
+func TestManualIsShortAndListed(t *testing.T) {
+	t.Parallel()
+	readme := string(must.Get(os.ReadFile("../../../README.md")))
+	words := len(strings.Fields(readme))
+	for _, page := range must.Get(filepath.Glob("../../../docs/*.md")) {
+		words += len(strings.Fields(string(must.Get(os.ReadFile(page)))))
+		if !strings.Contains(readme, "(docs/"+filepath.Base(page)+")") {
+			t.Errorf("the README does not list %s", filepath.Base(page))
+		}
+	}
+	if words > 20_000 {
+		t.Errorf("the manual has %d words; cut it to 20,000", words)
 	}
 }
