@@ -2,17 +2,15 @@ package sqlgen
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
+	"github.com/pgsnow/pgsnow/internal/generate"
 )
 
-// AdoptConfig configures [Adopt], [AdoptTables], [AdoptAll] and [Analyze]. The
-// zero value is ready to use.
+// AdoptConfig configures [Adopt], [AdoptTables] and [AdoptAll]. The zero value
+// is ready to use.
 type AdoptConfig struct {
 	// Schema holds the ID space, which must be installed. The default is pgsnow.
 	Schema string
@@ -26,7 +24,7 @@ type AdoptConfig struct {
 	// table.column or schema.table.column. They may be arrays.
 	Widen []string
 
-	// WidenLikely also widens every column that [Analyze] finds likely to hold the keys.
+	// WidenLikely also widens every column that "pgsnow plan" finds likely to hold the keys.
 	WidenLikely bool
 
 	// Accept names functions that the migration is certain to break, and that you
@@ -63,71 +61,31 @@ func Adopt(ctx context.Context, pool *pgxpool.Pool, table string, cfg AdoptConfi
 // AdoptTables is [Adopt] for several tables. The one migration rewrites each
 // table once, however many of the keys it holds.
 func AdoptTables(ctx context.Context, pool *pgxpool.Pool, tables []string, cfg AdoptConfig) (string, error) {
-	if len(tables) == 0 {
-		return "", fmt.Errorf("%w: no table is named; name one, or call AdoptAll", db.ErrInvalidConfig)
-	}
-	return adopt(ctx, pool, tables, cfg)
+	return generate.AdoptTables(ctx, pool, tables, generate.AdoptConfig(cfg))
 }
 
 // AdoptAll is [AdoptTables] for every table that has a sequence for its key, in
 // any schema. It leaves out the tables of extensions and of migration tools. The
 // file's notes name the others that it passes over.
 func AdoptAll(ctx context.Context, pool *pgxpool.Pool, cfg AdoptConfig) (string, error) {
-	return adopt(ctx, pool, nil, cfg)
+	return generate.AdoptAll(ctx, pool, generate.AdoptConfig(cfg))
 }
 
-func adopt(ctx context.Context, pool *pgxpool.Pool, tables []string, cfg AdoptConfig) (string, error) {
-	req, err := cfg.request(tables)
-	if err != nil {
-		return "", err
-	}
-	space, err := db.ReadSpace(ctx, pool, req.schema)
-	if err != nil {
-		return "", err
-	}
-	req.layout = space.Layout
-	return req.write(ctx, pool, cfg.Online)
+// WidenConfig configures [Widen]. The zero value is ready to use, and each field
+// is as in [AdoptConfig].
+type WidenConfig struct {
+	Online      bool
+	Accept      []string
+	LockTimeout time.Duration
 }
 
-// request applies the defaults and reads the names. No tables means all.
-func (cfg AdoptConfig) request(tables []string) (req request, err error) {
-	req.all, req.widenLikely, req.accept = len(tables) == 0, cfg.WidenLikely, cfg.Accept
-	if len(cfg.Except) > 0 && !req.all {
-		return req, fmt.Errorf("%w: tables can be excepted only from all tables; leave them out of those you name", db.ErrInvalidConfig)
-	}
-	if req.schema, err = spaceSchema(cfg.Schema); err != nil {
-		return req, err
-	}
-	if req.tables, err = parseTables(tables); err != nil {
-		return req, err
-	}
-	if req.except, err = parseTables(cfg.Except); err != nil {
-		return req, err
-	}
-	if req.lockTimeout, err = lockTimeout(cfg.LockTimeout, defaultLockTimeout); err != nil {
-		return req, err
-	}
-	if req.onlineTimeout, err = lockTimeout(cfg.LockTimeout, 500*time.Millisecond); err != nil {
-		return req, err
-	}
-	for _, name := range cfg.Widen {
-		parts, err := parseName(name, 2, 3, "audit.order_id or sales.audit.order_id")
-		if err != nil {
-			return req, err
-		}
-		last := len(parts) - 1
-		req.widen = append(req.widen, columnName{ident(parts[:last]...), parts[last]})
-	}
-	return req, nil
-}
-
-func parseTables(names []string) ([]catalog.SQL, error) {
-	tables := make([]catalog.SQL, len(names))
-	for i, name := range names {
-		var err error
-		if tables[i], err = parseTable(name); err != nil {
-			return nil, err
-		}
-	}
-	return tables, nil
+// Widen returns a migration that makes a bigint of each column, named as
+// table.column or schema.table.column, and of every column that refers to one.
+// An array becomes bigint[]. Defaults stay, and the sequence of a serial or
+// identity column is widened with it. It needs no ID space.
+//
+// Use it to mend a column that was forgotten, or to widen a key ahead of
+// [Adopt], which then rewrites nothing. It restores and refuses as Adopt does.
+func Widen(ctx context.Context, pool *pgxpool.Pool, columns []string, cfg WidenConfig) (string, error) {
+	return generate.Widen(ctx, pool, columns, generate.WidenConfig(cfg))
 }

@@ -1,5 +1,7 @@
 package sqlgen
 
+import "github.com/pgsnow/pgsnow/internal/generate"
+
 // DeclarationsConfig configures [Declarations]. The zero value is ready to use.
 type DeclarationsConfig struct {
 	// Schema holds the ID space. The default is pgsnow.
@@ -10,9 +12,5 @@ type DeclarationsConfig struct {
 // which sqlc learns their types. The file is no migration, and fails if it is
 // applied. It needs no database, and is the same however the space was installed.
 func Declarations(cfg DeclarationsConfig) (string, error) {
-	schema, err := spaceSchema(cfg.Schema)
-	if err != nil {
-		return "", err
-	}
-	return render("declarations.sql", ident(schema))
+	return generate.Declarations(generate.DeclarationsConfig(cfg))
 }

@@ -39,6 +39,6 @@ func TestDeclarationsAreTrueToTheSchema(t *testing.T) {
 	}
 	declared, installed := pgtest.Value[string](t, pool, publicFunctions, `"Declared IDs"`), pgtest.Value[string](t, pool, publicFunctions, "pgsnow")
 	if declared != installed {
-		t.Errorf("templates/declarations.sql has\n%s\n\nbut the schema has\n%s", declared, installed)
+		t.Errorf("the template declarations.sql has\n%s\n\nbut the schema has\n%s", declared, installed)
 	}
 }

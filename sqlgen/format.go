@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/generate"
 )
 
 // A Format is the form in which a migration tool takes its files. The zero
@@ -36,15 +37,19 @@ type File struct {
 	Text   string
 }
 
+// parts is a migration without any tool's annotations.
+type parts generate.Parts
+
 // Convert rewrites a migration that one of this package's functions returned
 // for another tool. It returns one file, or for [GolangMigrate] the up file and
 // then the down file. If the format cannot carry the migration, the error is an
 // [ErrUnsupported] that says why.
 func Convert(migration string, format Format) ([]File, error) {
-	p, err := parseGoose(migration)
+	taken, err := generate.ParseGoose(migration)
 	if err != nil {
 		return nil, err
 	}
+	p := parts(taken)
 	switch format {
 	case Goose, "":
 		return []File{{".sql", migration}}, nil
@@ -61,11 +66,11 @@ func Convert(migration string, format Format) ([]File, error) {
 // forGolangMigrate adds no BEGIN. Statements that are sent together are one
 // transaction anyway, and an explicit one would stay open after a failure.
 func (p parts) forGolangMigrate() ([]File, error) {
-	if p.noTransaction {
+	if p.NoTransaction {
 		return nil, fmt.Errorf("%w for golang-migrate, which runs a file as one transaction, while an online migration commits as it goes. "+
 			"Write the form that is not online, or write this one in the plain format and apply it with psql", ErrUnsupported)
 	}
-	return []File{{".up.sql", paragraphs(p.header, p.up)}, {".down.sql", paragraphs(p.down)}}, nil
+	return []File{{".up.sql", paragraphs(p.Header, p.Up)}, {".down.sql", paragraphs(p.Down)}}, nil
 }
 
 const (
@@ -79,15 +84,15 @@ var ternEscapes = strings.NewReplacer("{{", "{{`{{`}}", ternDivider, strings.Rep
 
 func (p parts) forTern() ([]File, error) {
 	var mode string
-	if p.noTransaction {
-		if strings.ContainsRune(p.header+p.up+p.down, utf8.RuneError) {
+	if p.NoTransaction {
+		if strings.ContainsRune(p.Header+p.Up+p.Down, utf8.RuneError) {
 			return nil, fmt.Errorf("%w for tern: a name or comment in it holds the character U+FFFD, "+
 				"at which tern stops reading a migration that has no transaction. Remove that, or use the plain format", ErrUnsupported)
 		}
 		mode = ternNoTransaction
 	}
 	escape := ternEscapes.Replace
-	return []File{{".sql", paragraphs(escape(p.header), mode, escape(p.up), ternDivider, mode, escape(p.down))}}, nil
+	return []File{{".sql", paragraphs(escape(p.Header), mode, escape(p.Up), ternDivider, mode, escape(p.Down))}}, nil
 }
 
 const (
@@ -100,10 +105,10 @@ const (
 
 func (p parts) plain() []File {
 	how := plainInTransaction
-	if p.noTransaction {
+	if p.NoTransaction {
 		how = plainNoTransaction
 	}
-	return []File{{".sql", paragraphs(how, p.header, p.up)}}
+	return []File{{".sql", paragraphs(how, p.Header, p.Up)}}
 }
 
 // paragraphs joins the texts that are not empty, with a blank line between them.

@@ -1,6 +1,6 @@
 package sqlgen
 
-import "github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
+import "github.com/pgsnow/pgsnow/internal/generate"
 
 // TableConfig configures [Table]. The zero value is ready to use.
 type TableConfig struct {
@@ -12,13 +12,5 @@ type TableConfig struct {
 // to add to. The column defaults to next_id(), and rejects the zero that Go
 // sends for an ID that nobody set. Table needs no database.
 func Table(name string, cfg TableConfig) (string, error) {
-	table, err := parseTable(name)
-	if err != nil {
-		return "", err
-	}
-	schema, err := spaceSchema(cfg.Schema)
-	if err != nil {
-		return "", err
-	}
-	return render("table.sql", struct{ Table, Space catalog.SQL }{table, ident(schema)})
+	return generate.Table(name, generate.TableConfig(cfg))
 }

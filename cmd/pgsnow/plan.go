@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pgsnow/pgsnow/internal/generate"
 	"github.com/pgsnow/pgsnow/sqlgen"
 )
 
@@ -46,7 +47,7 @@ The exit status is 0 whenever there is a report, even one with obstacles.`,
 			}
 			defer pool.Close()
 			cfg.Schema = database.schema
-			analysis, err := sqlgen.Analyze(cmd.Context(), pool, tables, cfg)
+			analysis, err := generate.Analyze(cmd.Context(), pool, tables, generate.AdoptConfig(cfg))
 			if err != nil {
 				return wrongIfInvalid(err)
 			}

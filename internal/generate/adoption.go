@@ -1,4 +1,4 @@
-package sqlgen
+package generate
 
 import (
 	"context"
@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 	"github.com/pgsnow/pgsnow/snowflake"
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
 // A request is a call of Adopt, Widen or Analyze with its defaults applied and its names read.

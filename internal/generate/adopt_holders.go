@@ -1,10 +1,10 @@
-package sqlgen
+package generate
 
 import (
 	"context"
 	"slices"
 
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 )
 
 type columnSet map[*catalog.Column]bool

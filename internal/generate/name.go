@@ -1,4 +1,4 @@
-package sqlgen
+package generate
 
 import (
 	"fmt"
@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 	"github.com/pgsnow/pgsnow/internal/pg"
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
 // maxName is the length at which PostgreSQL cuts a name.

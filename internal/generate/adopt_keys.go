@@ -1,4 +1,4 @@
-package sqlgen
+package generate
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 )
 
 // A key is a column whose default becomes next_id().

@@ -1,4 +1,4 @@
-package sqlgen
+package generate
 
 import (
 	"context"
@@ -8,9 +8,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 	"github.com/pgsnow/pgsnow/internal/suspect"
 	"github.com/pgsnow/pgsnow/snowflake"
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
 // An Analysis says what adopting some tables would do, and what stands in its way.
@@ -27,7 +27,7 @@ type Analysis struct {
 	Notes []string
 
 	// Findings are the columns and functions that may hold the keys in a narrow
-	// integer. They are for the pgsnow command, and their form may change.
+	// integer.
 	Findings *suspect.Report
 }
 

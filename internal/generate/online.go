@@ -1,4 +1,4 @@
-package sqlgen
+package generate
 
 import (
 	"context"
@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 	"github.com/pgsnow/pgsnow/internal/pg"
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
 // An online is the plan of an adoption that keeps its tables in use.

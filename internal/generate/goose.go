@@ -1,4 +1,4 @@
-package sqlgen
+package generate
 
 import (
 	_ "embed"
@@ -24,10 +24,10 @@ var gooseOnlySQL string
 // gooseOnly is the statement that fails under any tool but goose.
 func gooseOnly() string { return unixLines(gooseOnlySQL) + "\n" }
 
-// guardDown puts gooseOnly at the start of a file's Down. To other tools the
+// GuardDown puts gooseOnly at the start of a file's Down. To other tools the
 // annotations are comments, so they would apply the Up, undo it, and report
 // success. The Up alone stays valid SQL for whatever cuts it out, as sqlc does.
-func guardDown(file string) string {
+func GuardDown(file string) string {
 	up, down, _ := strings.Cut(file, "\n"+gooseDown)
 	if !hasSQL(down) {
 		return file
@@ -35,25 +35,25 @@ func guardDown(file string) string {
 	return up + "\n" + gooseDown + gooseOnly() + down
 }
 
-// parts is a migration without any tool's annotations.
-type parts struct {
-	header, up, down string
-	noTransaction    bool // each statement must be sent on its own
+// Parts is a migration without any tool's annotations.
+type Parts struct {
+	Header, Up, Down string
+	NoTransaction    bool // each statement must be sent on its own
 }
 
-// parseGoose takes apart a file that this package wrote.
-func parseGoose(file string) (parts, error) {
+// ParseGoose takes apart a file that this package wrote.
+func ParseGoose(file string) (Parts, error) {
 	header, body, ok := strings.Cut("\n"+unixLines(file)+"\n", "\n"+gooseUp)
 	if !ok {
-		return parts{}, fmt.Errorf("%w: the migration has no line %q; give the text that one of sqlgen's functions returned",
+		return Parts{}, fmt.Errorf("%w: the migration has no line %q; give the text that one of sqlgen's functions returned",
 			db.ErrInvalidConfig, strings.TrimSpace(gooseUp))
 	}
 	up, down, _ := strings.Cut(body, "\n"+gooseDown)
-	return parts{
-		header:        withoutAnnotations(header),
-		up:            withoutAnnotations(up),
-		down:          withoutAnnotations(strings.Replace(down, gooseOnly(), "", 1)),
-		noTransaction: strings.Contains(header+"\n"+body, "\n"+gooseNoTransaction),
+	return Parts{
+		Header:        withoutAnnotations(header),
+		Up:            withoutAnnotations(up),
+		Down:          withoutAnnotations(strings.Replace(down, gooseOnly(), "", 1)),
+		NoTransaction: strings.Contains(header+"\n"+body, "\n"+gooseNoTransaction),
 	}, nil
 }
 

@@ -1,11 +1,11 @@
-package sqlgen
+package generate
 
 import (
 	"context"
 	"slices"
 	"strings"
 
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 )
 
 // generators are the statements that change where new values come from. They

@@ -1,4 +1,4 @@
-package sqlgen
+package generate
 
 import (
 	"embed"
@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 	"github.com/pgsnow/pgsnow/internal/pg"
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
 // The user's text reaches a file in three ways only: as a catalog.SQL, which
@@ -47,7 +47,7 @@ func render(name string, data any) (string, error) {
 	if err := t.ExecuteTemplate(&out, name, data); err != nil {
 		return "", err
 	}
-	return guardDown(unixLines(strings.TrimSpace(out.String())) + "\n"), nil
+	return GuardDown(unixLines(strings.TrimSpace(out.String())) + "\n"), nil
 }
 
 // literal returns text as a string constant.

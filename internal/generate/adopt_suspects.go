@@ -1,11 +1,11 @@
-package sqlgen
+package generate
 
 import (
 	"context"
 	"slices"
 
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 	"github.com/pgsnow/pgsnow/internal/suspect"
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
 )
 
 // suspects are the columns and functions that may hold the keys, although nothing in the catalog says so.

@@ -1,11 +1,11 @@
-package sqlgen
+package generate
 
 import (
 	"context"
 	"slices"
 	"strings"
 
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 )
 
 // Frame surrounds ALTER COLUMN TYPE, which rebuilds indexes and checks by itself.

@@ -1,10 +1,10 @@
-package sqlgen
+package generate
 
 import (
 	"context"
 	"slices"
 
-	"github.com/pgsnow/pgsnow/sqlgen/internal/catalog"
+	"github.com/pgsnow/pgsnow/internal/generate/catalog"
 )
 
 // inPlace is the way out that every refusal of the online form offers.
