@@ -8,9 +8,15 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
-const cutoverTimeout = time.Minute
+const (
+	cutoverTimeout = time.Minute
+	// ticketTimeout bounds the one write to the new database during which the old one is locked.
+	ticketTimeout = 3 * time.Second
+)
 
 // CutoverReport says what a cut-over checked and did. After an error it says how far it got.
 type CutoverReport struct {
@@ -53,19 +59,32 @@ func Cutover(ctx context.Context, from, to *pgxpool.Pool, schema string) (report
 	}
 	defer source.close()
 
-	m := move{source: source, target: target, report: &report, number: max(source.number, target.number) + 1, ticket: target.nonce}
-	if source.space.Retired {
-		if err := checkSuccessor(source, target); err != nil {
+	// To go back from a move that was interrupted, finish it first. Until then the
+	// database to be left may lack the space's identity and range.
+	if target.space.Retired && !source.space.Retired && source.succeeds(target) && !source.takenOver {
+		if err := resume(target, source, &report).run(ctx); err != nil {
 			return report, err
 		}
-		if target.takenOver {
-			report.step("Cut-over %d from %s to %s has already finished. Nothing was changed.", source.number, source.address, target.address)
-			report.Fence = target.space.Fence
-			return report, nil
+		if err := errors.Join(source.read(ctx), target.read(ctx)); err != nil {
+			return report, err
 		}
-		m.number, m.ticket = source.number, source.successor
 	}
-	err = m.run(ctx)
+	if err := checkCurrent(source, target); err != nil {
+		return report, err
+	}
+	switch {
+	case !source.space.Retired:
+		m := move{source: source, target: target, report: &report, number: max(source.number, target.number) + 1, ticket: target.newTicket}
+		err = m.run(ctx)
+	case !target.takenOver:
+		err = resume(source, target, &report).run(ctx)
+	default:
+		report.step("Cut-over %d from %s to %s has already finished. Nothing was changed.", source.number, source.address, source.space.Successor)
+		report.Fence = target.space.Fence
+		if target.address != source.space.Successor {
+			report.warn("If %s is a copy of %s, and not another address of it, both grant: cut over from that one.", target.address, source.space.Successor)
+		}
+	}
 	return report, err
 }
 
@@ -105,6 +124,11 @@ type move struct {
 	number         int
 	ticket         string // ties the old database to this new one
 	report         *CutoverReport
+}
+
+// resume returns the move for which source was retired.
+func resume(source, target *side, report *CutoverReport) *move {
+	return &move{source: source, target: target, report: report, number: source.number, ticket: source.successor}
 }
 
 // handover is what the old database has reached, as the SQL function retire returns it.
@@ -168,10 +192,16 @@ func (m *move) retire(ctx context.Context) (h handover, err error) {
 		if err != nil {
 			return err
 		}
-		return m.target.write(ctx, func(tx pgx.Tx) error {
-			_, err := tx.Exec(ctx, m.target.sql("SELECT {{schema}}.await_cutover($1)"), m.ticket)
+		brief, cancel := context.WithTimeout(ctx, ticketTimeout)
+		defer cancel()
+		err = m.target.write(brief, func(tx pgx.Tx) error {
+			_, err := tx.Exec(brief, m.target.sql("SELECT {{schema}}.await_cutover($1)"), m.ticket)
 			return err
 		})
+		if err != nil && brief.Err() != nil && ctx.Err() == nil {
+			return m.target.wrap(pg.Unavailable(fmt.Errorf("it did not commit within %s, as when a synchronous standby is missing; the old database is as it was", ticketTimeout)))
+		}
+		return err
 	})
 	return h, err
 }
@@ -197,15 +227,18 @@ func (m *move) reportTakeOver() {
 	m.report.step("%s has taken over. Its fence stands at %s.", m.target.address, stamp(m.report.Fence))
 }
 
-// checkSuccessor keeps a command from an earlier move from reviving anything.
-func checkSuccessor(source, target *side) error {
-	if target.space.Retired && target.number > source.number {
-		return fmt.Errorf("%w: this cut-over is out of date: the old database was retired by cut-over %d, and the new one later, by cut-over %d to %s; move from the database that grants now",
-			ErrInvalidConfig, source.number, target.number, target.space.Successor)
-	}
-	if target.ticket == "" || target.ticket != source.successor {
-		return fmt.Errorf("%w: the old database was retired by cut-over %d to %s, which the new database does not await; move from the database that grants now or, if that is gone, name only the new one",
-			ErrInvalidConfig, source.number, source.space.Successor)
+// checkCurrent keeps a command from an earlier move from reviving anything.
+func checkCurrent(source, target *side) error {
+	const advice = "move from the database that grants now or, if that is gone, name only the new one"
+	switch {
+	case target.space.Retired && target.number > source.number:
+		return fmt.Errorf("%w: this cut-over is out of date: the new database was retired by cut-over %d to %s, which the old one has not seen; %s",
+			ErrInvalidConfig, target.number, target.space.Successor, advice)
+	case source.space.Retired && !target.succeeds(source):
+		return fmt.Errorf("%w: the old database was retired by cut-over %d to %s, which the new database does not await; %s",
+			ErrInvalidConfig, source.number, source.space.Successor, advice)
+	case target.space.Retired && target.space.Identity != source.space.Identity:
+		return fmt.Errorf("%w: the new database holds another ID space, which was moved to %s; %s", ErrInvalidConfig, target.space.Successor, advice)
 	}
 	return nil
 }

@@ -49,7 +49,12 @@ type side struct {
 	number            int
 	ticket, successor string
 	takenOver         bool
+
+	newTicket string // for a cut-over to this database
 }
+
+// succeeds reports whether s is the database for which old was retired.
+func (s *side) succeeds(old *side) bool { return s.ticket != "" && s.ticket == old.successor }
 
 // openSide locks a database and reads it. other is the side that is open already, if any.
 func openSide(ctx context.Context, like *pgxpool.Pool, schema, role string, other *side) (s *side, err error) {
@@ -126,7 +131,7 @@ func (s *side) read(ctx context.Context) (err error) {
 	}
 	if err == nil {
 		err = s.pool.QueryRow(ctx, s.sql(sideSQL), s.sql("{{schema}}.counter"), pg.CounterEpoch(s.space.Layout.EpochMillis, s.space.Layout.TimeBits)).
-			Scan(&s.number, &s.ticket, &s.takenOver, &s.successor, &s.readOnlyByDefault, &s.used, &s.hasGranted)
+			Scan(&s.number, &s.ticket, &s.newTicket, &s.takenOver, &s.successor, &s.readOnlyByDefault, &s.used, &s.hasGranted)
 	}
 	return pg.Explain(err, s.schema)
 }
@@ -140,7 +145,9 @@ func (s *side) sql(statement string) string {
 // write runs f in a transaction. That is read-write whatever the default, since
 // operators make the old database read-only before they leave it.
 func (s *side) write(ctx context.Context, f func(pgx.Tx) error) error {
-	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted, AccessMode: pgx.ReadWrite}, f)
+	// If this process vanishes, the server must not keep the locks until TCP gives up.
+	const begin = "BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE; SET LOCAL idle_in_transaction_session_timeout = '8s'"
+	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, f)
 	if _, named := errors.AsType[sideError](err); err == nil || named {
 		return err
 	}

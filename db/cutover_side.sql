@@ -1,5 +1,10 @@
 -- $1 is the counter of next_id(), and $2 its epoch.
-SELECT number, coalesce(ticket::text, ''), taken_over, coalesce(successor::text, ''),
+--
+-- A ticket starts with two OIDs of its database, so that a restored dump does not inherit it.
+SELECT number,
+       CASE WHEN starts_with(replace(ticket::text, '-', ''), oids) THEN ticket::text ELSE '' END,
+       (oids || right(replace(gen_random_uuid()::text, '-', ''), 16))::uuid::text,
+       taken_over, coalesce(successor::text, ''),
        -- This role may have a setting of its own, so look at the database's too.
        current_setting('default_transaction_read_only')::boolean OR EXISTS (
          SELECT FROM pg_catalog.pg_db_role_setting, unnest(setconfig) AS setting
@@ -9,4 +14,6 @@ SELECT number, coalesce(ticket::text, ''), taken_over, coalesce(successor::text,
        EXISTS (SELECT FROM {{schema}}.worker_status WHERE held) OR coalesce(
          (counter >> 22) + $2::bigint > {{schema}}.now_ms() - horizon_ms AND counter & 4095 <> 0, false),
        incarnation = {{schema}}.incarnation()
-  FROM {{schema}}.cutover_state(), {{schema}}.space, pg_sequence_last_value($1::text::regclass) AS counter
+  FROM {{schema}}.cutover_state(), {{schema}}.space, pg_sequence_last_value($1::text::regclass) AS counter,
+       (SELECT lpad(to_hex(oid::bigint), 8, '0') || lpad(to_hex($1::text::regclass::oid::bigint), 8, '0')
+          FROM pg_catalog.pg_database WHERE datname = current_database()) AS own (oids)

@@ -224,6 +224,43 @@ func TestStaleCutoverRevivesNothing(t *testing.T) {
 	}
 }
 
+func TestCutoverRevivesNothingThatWasRetiredLater(t *testing.T) {
+	t.Parallel()
+	a := installed(t)
+	b, c := restored(t, a), restored(t, a)
+	must.Get(db.TakeOver(t.Context(), b, "")) // so a is never retired
+	cutover(t, b, c)
+	wantRefusal(t, a, b, db.ErrInvalidConfig, "out of date", a, b)
+	// A dump of the successor is not the successor.
+	wantRefusal(t, b, restored(t, c), db.ErrInvalidConfig, "does not await", b)
+}
+
+func TestGoingBackFromAnInterruptedCutover(t *testing.T) {
+	t.Parallel()
+	shard := installedWith(t, migrations.Config{WorkerRange: db.WorkerRange{First: 32, Last: 511}})
+	next := installedWith(t, migrations.Config{})
+	before := must.Get(db.ReadSpace(t.Context(), shard, ""))
+	for steps := int64(0); !must.Get(db.ReadSpace(t.Context(), shard, "")).Retired; steps++ {
+		if killedCutover(t, shard, next, steps) == nil {
+			t.Fatal("the cut-over was not interrupted")
+		}
+	}
+	cutover(t, next, shard)
+	if after := must.Get(db.ReadSpace(t.Context(), shard, "")); after.Retired || after.Identity != before.Identity || after.WorkerRange != before.WorkerRange || grants(t, next) {
+		t.Errorf("the space was %+v, and came back as %+v", before, after)
+	}
+}
+
+func TestNewDatabaseThatCannotCommitLeavesTheOldOneAlone(t *testing.T) {
+	t.Parallel()
+	old := installed(t)
+	next := restored(t, old)
+	pgtest.Exec(t, next, `CREATE FUNCTION stall() RETURNS event_trigger LANGUAGE plpgsql AS $$
+		BEGIN IF current_query() LIKE '%await_cutover%' THEN PERFORM pg_sleep(60); END IF; END $$;
+		CREATE EVENT TRIGGER stall ON ddl_command_start EXECUTE FUNCTION stall()`)
+	wantRefusal(t, old, next, db.ErrUnreachable, "did not commit within", old, next)
+}
+
 // killer ends a context when a number of transactions have begun or committed. In between,
 // a kill leaves the databases as it does just before the commit.
 type killer struct {
@@ -232,13 +269,29 @@ type killer struct {
 }
 
 func (k *killer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, data pgx.TraceQueryStartData) context.Context {
-	if (strings.HasPrefix(data.SQL, "begin isolation") || data.SQL == "commit") && k.left.Add(-1) < 0 {
+	if (strings.HasPrefix(data.SQL, "BEGIN ISOLATION") || data.SQL == "commit") && k.left.Add(-1) < 0 {
 		k.kill()
 	}
 	return ctx
 }
 
 func (*killer) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {}
+
+func killedCutover(t *testing.T, from, to *pgxpool.Pool, steps int64) error {
+	ctx, kill := context.WithCancel(t.Context())
+	defer kill()
+	k := &killer{kill: kill}
+	k.left.Store(steps)
+	doomed := func(like *pgxpool.Pool) *pgxpool.Pool {
+		cfg := like.Config()
+		cfg.MaxConns, cfg.ConnConfig.Tracer = 1, k
+		pool := must.Get(pgxpool.NewWithConfig(t.Context(), cfg))
+		t.Cleanup(pool.Close)
+		return pool
+	}
+	_, err := db.Cutover(ctx, doomed(from), doomed(to), "")
+	return err
+}
 
 // Each round is killed one step later, and goes the other way, so that the new database
 // starts out retired and shows whether it has taken over.
@@ -249,18 +302,7 @@ func TestCutoverKilledAtEveryStep(t *testing.T) {
 	cutover(t, to, from)
 	halfDone := 0
 	for steps := int64(0); ; steps++ {
-		ctx, kill := context.WithCancel(t.Context())
-		k := &killer{kill: kill}
-		k.left.Store(steps)
-		doomed := func(like *pgxpool.Pool) *pgxpool.Pool {
-			cfg := like.Config()
-			cfg.MaxConns, cfg.ConnConfig.Tracer = 1, k
-			pool := must.Get(pgxpool.NewWithConfig(t.Context(), cfg))
-			t.Cleanup(pool.Close)
-			return pool
-		}
-		_, err := db.Cutover(ctx, doomed(from), doomed(to), "")
-		kill()
+		err := killedCutover(t, from, to, steps)
 		oldGrants, newGrants := grants(t, from), grants(t, to)
 		if oldGrants && newGrants {
 			t.Fatalf("killed after %d steps, both grant", steps)

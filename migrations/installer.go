@@ -118,6 +118,8 @@ func (in installer) upgrade(ctx context.Context, space db.Space) error {
 		if safe, err := in.safeUnattended(ctx); err != nil || !safe {
 			return err
 		}
+		// Another replica is at it, or failing at it. Queueing would add up their waits for the tables.
+		migrations.LockWait = "100ms"
 		return migrations.Up(ctx, in.handle)
 	}
 	for attempt := 1; ; attempt++ {

@@ -141,6 +141,13 @@ func TestUpLeavesASchemaThatStillServes(t *testing.T) {
 	leaves(owner, db.ErrBusy)
 	must.OK(t, dump.Rollback(t.Context()))
 
+	otherReplica := must.Get(owner.Begin(t.Context()))
+	must.Get(otherReplica.Exec(t.Context(), "SELECT pg_advisory_xact_lock(1885827950, 0)"))
+	brief, cancel := context.WithTimeout(t.Context(), patience/2) // an installer that queues waits for a minute
+	defer cancel()
+	must.OK(t, migrations.Up(brief, owner, migrations.Config{}))
+	must.OK(t, otherReplica.Rollback(t.Context()))
+
 	pgtest.Exec(t, owner, "CREATE PUBLICATION everything FOR ALL TABLES")
 	leaves(owner, nil)
 	must.OK(t, migrations.Upgrade(t.Context(), owner, cfg))

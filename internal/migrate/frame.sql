@@ -1,6 +1,6 @@
 {{/* The statements around migrations. The data is the version table's name. */}}
 
-{{define "lock"}}SET LOCAL lock_timeout = '60s';
+{{define "lock"}}SET LOCAL lock_timeout = '{{lockWait}}';
 SET LOCAL search_path = pg_catalog, pg_temp;
 SELECT pg_advisory_xact_lock(1885827950, 0);{{end}}
 

@@ -52,6 +52,8 @@ type Set[T any] struct {
 	// VersionSQL, if given, is an expression that tells the version from the catalog.
 	// It overrules the version table, except on versions beyond the last migration.
 	VersionSQL string
+	// LockWait is how long to wait for other installers, as PostgreSQL reads it. The default is a minute.
+	LockWait string
 }
 
 // Version returns the last migration applied, or 0. It writes nothing.

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"io/fs"
@@ -39,6 +40,7 @@ func (s Set[T]) template() *template.Template {
 	return template.New("").Funcs(template.FuncMap{
 		"schema":     func() string { return pg.Ident(s.Schema) },
 		"schemaText": func() string { return pg.Literal(s.Schema) },
+		"lockWait":   func() string { return cmp.Or(s.LockWait, "60s") },
 		"latest":     s.latest,
 		"ident":      pg.Ident,
 		"literal":    pg.Literal,

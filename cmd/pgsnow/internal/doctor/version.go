@@ -67,7 +67,7 @@ func (e *exam) older(ctx context.Context) ([]Finding, error) {
 	case !rows[0].Owner:
 		detail += ". Up leaves it so under this role, which is not its owner"
 	default:
-		detail += ". Up leaves it so while its tables are locked, as by pg_dump"
+		detail += ". Up leaves it so while its tables are locked, as by pg_dump, or a logical replication slot may carry them"
 	}
 	return problem(detail, advice), nil
 }
