@@ -68,7 +68,7 @@ func TestFiveLinesOfTheREADMERun(t *testing.T) {
 }
 
 var (
-	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	link        = regexp.MustCompile(`\]\(([^):# ]*)(?:#([^)]*))?\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	punctuation = regexp.MustCompile(`[^\w -]`)
 )
