@@ -24,7 +24,7 @@ func bridgeable(t *testing.T, horizon time.Duration) migrations.Config {
 // crosses waits until a client has bridged the gap before the server's fence, and checks its lead.
 func (c *client) crosses(pg *server, limit time.Duration) seen {
 	c.t.Helper()
-	pg.await("the fence is up", `SELECT fence > 0 FROM pgsnow.space`)
+	c.await("made the fence go up", func(seen) bool { return pg.fence() > 0 })
 	end := time.UnixMilli(pg.fence()).Add(size(0, time.Second))
 	time.Sleep(time.Until(end))
 	s := c.await("passed the fence", func(s seen) bool { return s.mintedFrom.After(end) })
@@ -38,6 +38,13 @@ func (c *client) crosses(pg *server, limit time.Duration) seen {
 		}
 	}
 	return s
+}
+
+// letSinglesGoFirst keeps a crowd's logins from slowing the start of a provider that is timed alone.
+func letSinglesGoFirst(providers int) {
+	if providers > 1 {
+		time.Sleep(8 * time.Second)
+	}
 }
 
 func ms(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
@@ -88,6 +95,7 @@ func TestLeadOfARunningProvider(t *testing.T) {
 	for _, o := range size(outages[:1], outages) {
 		t.Run(o.name, func(t *testing.T) {
 			t.Parallel()
+			letSinglesGoFirst(o.providers)
 			pg := newServer(t, "max_connections = 250")
 			sc := newScene(pg, bridgeable(t, 3*ample))
 			network := newProxy(t, pg)
@@ -126,6 +134,7 @@ func TestLeadOfANewProvider(t *testing.T) {
 	for _, c := range size(starts[:1], starts) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
+			letSinglesGoFirst(c.spec.Providers)
 			pg := newServer(t, "max_connections = 250")
 			sc := newScene(pg, bridgeable(t, 3*ample))
 			if c.name == "a failover" {

@@ -87,7 +87,9 @@ func TestManyProvidersThroughPgBouncer(t *testing.T) {
 	// A restart makes them all come back at once.
 	pg.restart()
 	began = time.Now()
-	pg.await("all have renewed", `SELECT count(*) >= $1 FROM pgsnow.worker, pgsnow.space WHERE fence > 0 AND reserved_until > fence`, processes*each)
+	pg.await("all have renewed", `
+		SELECT count(*) >= $1 FROM pgsnow.worker, pgsnow.space
+		 WHERE fence > 0 AND NOT bridging AND reserved_until > CASE WHEN pgsnow.is_quick(worker, quick_fence) THEN quick_fence ELSE fence END`, processes*each)
 	if soak {
 		for _, c := range sc.clients {
 			c.sawNoError()
