@@ -132,19 +132,5 @@ func (s *Scope) UnmarshalText(text []byte) error {
 	return err
 }
 
-func escape(name string) string {
-	const hex = "0123456789ABCDEF"
-	b := make([]byte, 0, 64)
-	for _, c := range []byte(name) {
-		switch {
-		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '-', c == '.', c == '_', c == '~':
-			b = append(b, c)
-		default:
-			b = append(b, '%', hex[c>>4], hex[c&15])
-		}
-	}
-	if len(b) == len(name) {
-		return name
-	}
-	return string(b)
-}
+// escape differs from a query's escaping only in how it writes a space.
+func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }
