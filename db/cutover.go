@@ -108,7 +108,7 @@ func TakeOver(ctx context.Context, to *pgxpool.Pool, schema string) (report Cuto
 	if err := target.write(ctx, func(tx pgx.Tx) error { return m.takeOver(ctx, tx, nil) }); err != nil {
 		return report, err
 	}
-	m.reportTakeOver()
+	m.finish(ctx)
 	if target.space.Retired {
 		report.warn("This database had been retired in favour of %s. IDs repeat if that one still grants.", target.space.Successor)
 	} else {
@@ -153,14 +153,12 @@ func (m *move) run(ctx context.Context) error {
 	}
 	m.report.step("Retired %s (cut-over %d). It had granted up to %s.", m.source.address, m.number, stamp(time.UnixMilli(reached.top)))
 
-	err = m.source.awaitStandbys(ctx, m.report)
-	if err == nil {
-		err = m.target.write(ctx, func(tx pgx.Tx) error { return m.takeOver(ctx, tx, &reached) })
-	}
-	if err != nil {
+	m.source.awaitStandbys(ctx, "the retirement", m.report)
+
+	if err := m.target.write(ctx, func(tx pgx.Tx) error { return m.takeOver(ctx, tx, &reached) }); err != nil {
 		return fmt.Errorf("the old database is retired, and the new one may not have taken over: run the same cut-over again: %w", err)
 	}
-	m.reportTakeOver()
+	m.finish(ctx)
 	return nil
 }
 
@@ -222,9 +220,10 @@ func (m *move) takeOver(ctx context.Context, tx pgx.Tx, h *handover) error {
 	return nil
 }
 
-func (m *move) reportTakeOver() {
+func (m *move) finish(ctx context.Context) {
 	m.report.Fence = m.target.space.Fence
 	m.report.step("%s has taken over. Its fence stands at %s.", m.target.address, stamp(m.report.Fence))
+	m.target.awaitStandbys(ctx, "the take-over", m.report)
 }
 
 // checkCurrent keeps a command from an earlier move from reviving anything.

@@ -163,30 +163,29 @@ func (s *side) wrap(err error) error {
 	return sideError{fmt.Errorf("%s, %s: %w", s.role, s.address, err)}
 }
 
-// awaitStandbys gives the physical standbys time to store the retirement. One that
-// lacks it would grant again after a failover.
-func (s *side) awaitStandbys(ctx context.Context, report *CutoverReport) error {
+// awaitStandbys gives the physical standbys time to store what was just committed. After a
+// failover, one that lacks the retirement grants again, and one that lacks the take-over
+// may start too low. The commit stands either way, so a doubt is a warning.
+func (s *side) awaitStandbys(ctx context.Context, what string, report *CutoverReport) {
 	var position string
-	if err := s.pool.QueryRow(ctx, "SELECT pg_current_wal_flush_lsn()::text").Scan(&position); err != nil {
-		return s.wrap(pg.ExplainServer(err))
+	var connected, behind, hidden int
+	err := s.pool.QueryRow(ctx, "SELECT pg_current_wal_flush_lsn()::text").Scan(&position)
+	for deadline := time.Now().Add(standbyPatience); err == nil; time.Sleep(20 * time.Millisecond) {
+		err = s.pool.QueryRow(ctx, standbysSQL, position).Scan(&connected, &behind, &hidden)
+		if behind == 0 || time.Now().After(deadline) {
+			break
+		}
 	}
-	for deadline := time.Now().Add(standbyPatience); ; time.Sleep(20 * time.Millisecond) {
-		var connected, behind, hidden int
-		if err := s.pool.QueryRow(ctx, standbysSQL, position).Scan(&connected, &behind, &hidden); err != nil {
-			return s.wrap(pg.ExplainServer(err))
-		}
-		const risk = "If one of them is promoted without the retirement, it grants again and IDs repeat."
-		switch {
-		case behind > 0 && time.Now().Before(deadline):
-			continue
-		case behind > 0:
-			report.warn("%d of its %d standbys have not stored the retirement within %s. %s", behind, connected, standbyPatience, risk)
-		case hidden > 0:
-			report.warn("Without pg_monitor, this role cannot see whether %d of its standbys have stored the retirement. %s", hidden, risk)
-		case connected > 0:
-			report.step("Its standbys (%d connected) have stored the retirement.", connected)
-		}
-		return nil
+	const risk = "IDs can repeat if one is promoted without it."
+	switch {
+	case err != nil:
+		report.warn("Whether the standbys of %s have stored %s is unknown (%v). %s", s.address, what, err, risk)
+	case behind > 0:
+		report.warn("%d of the %d standbys of %s have not stored %s within %s. %s", behind, connected, s.address, what, standbyPatience, risk)
+	case hidden > 0:
+		report.warn("Without pg_monitor, this role cannot see whether %d standbys of %s have stored %s. %s", hidden, s.address, what, risk)
+	case connected > 0:
+		report.step("Its standbys (%d connected) have stored %s.", connected, what)
 	}
 }
 
