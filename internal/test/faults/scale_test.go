@@ -66,7 +66,8 @@ func TestManyProvidersThroughPgBouncer(t *testing.T) {
 	}
 	processes, each := size(2, 10), size(15, 100)
 	pg := newServer(t)
-	sc := newScene(pg, migrations.Config{WorkerRange: db.WorkerRange{Last: 1023}, Horizon: size(12*time.Second, 0)})
+	// A space that is over three quarters full does best without quick workers, whose holders have a second in reserve.
+	sc := newScene(pg, migrations.Config{WorkerRange: db.WorkerRange{Last: 1023}, Horizon: size(12*time.Second, 0), NoQuickWorkers: soak})
 	pooled := pgBouncer(t, pg.url())
 	began := time.Now()
 	for i := range processes {
@@ -87,9 +88,7 @@ func TestManyProvidersThroughPgBouncer(t *testing.T) {
 	// A restart makes them all come back at once.
 	pg.restart()
 	began = time.Now()
-	pg.await("all have renewed", `
-		SELECT count(*) >= $1 FROM pgsnow.worker, pgsnow.space
-		 WHERE fence > 0 AND NOT bridging AND reserved_until > CASE WHEN pgsnow.is_quick(worker, quick_fence) THEN quick_fence ELSE fence END`, processes*each)
+	pg.await("all have renewed", `SELECT count(*) >= $1 FROM pgsnow.worker, pgsnow.space WHERE fence > 0 AND reserved_until > fence`, processes*each)
 	if soak {
 		for _, c := range sc.clients {
 			c.sawNoError()

@@ -8,8 +8,8 @@ var cutOver = []mistake{
 	},
 	{
 		"a stale cut-over revives a database", "db/cutover.go",
-		[]string{"err := checkSuccessor(source, target); err != nil", "err := checkSuccessor(source, target); err != nil && false"},
-		"./db", "TestStaleCutoverRevivesNothing", `got <nil>, want invalid configuration`,
+		[]string{"err := checkCurrent(source, target); err != nil", "err := checkCurrent(source, target); err != nil && false"},
+		"./db", "TestStaleCutoverRevivesNothing", `want invalid configuration with "(does not await|out of date)"`,
 	},
 	{
 		"an upgrade that replicates as the version's row alone", finishSQL,
