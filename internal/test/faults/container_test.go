@@ -33,7 +33,7 @@ import (
 // a copy of a folder starts many times faster than a container.
 const (
 	firstPort = 5433
-	ports     = 3 * (atOnce + 1) // a scenario has three servers at most, and one starts before its turn
+	ports     = 2*atOnce + 4 // a scenario has two servers, and a few have three
 	root      = "/servers"
 )
 

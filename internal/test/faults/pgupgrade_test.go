@@ -58,7 +58,7 @@ func (s *server) upgradeFrom(old *server) {
 		if bin/pg_controldata data | grep -q 'checksum version: *0'; then
 			checksums=$(initdb --help | grep -o -- --no-data-checksums || true)
 		fi
-		initdb --wal-segsize=1 --no-sync $checksums
+		initdb --wal-segsize=1 --encoding=UTF8 --no-locale --no-sync $checksums
 		pg_upgrade --old-bindir "$(cd -P bin; pwd)" --old-datadir data --new-datadir "$PGDATA" --no-sync --old-port "$PGPORT" --new-port "$PGPORT"
 		cp data/pg_hba.conf "$PGDATA"
 		echo "$1" >>"$PGDATA/postgresql.conf"`, baseSettings+"listen_addresses = '*'")
