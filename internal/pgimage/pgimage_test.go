@@ -210,7 +210,7 @@ func TestNoEngine(t *testing.T) {
 	// An engine that passes for one at first, so that testcontainers looks no further, then fails.
 	var calls atomic.Int32
 	broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasSuffix(r.URL.Path, "/info") && calls.Add(1) > 1 {
+		if strings.HasSuffix(r.URL.Path, "/info") && calls.Add(1) > 2 { // our own check asks first
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 		fmt.Fprint(w, "{}")

@@ -18,14 +18,19 @@ const module = "github.com/pgsnow/pgsnow"
 
 func TestGoAPI(t *testing.T) {
 	t.Parallel()
+	promises.Keep(t, "testdata/go-api.txt", append(moduleAPI(t, "../../.."), moduleAPI(t, "../../../pgsnowgorm")...))
+}
+
+// moduleAPI lists what the public packages of the module in dir export.
+func moduleAPI(t *testing.T, dir string) []string {
 	var public []string
-	for _, path := range goList(t, "-f", `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, module+"/...") {
+	for _, path := range goList(t, dir, "-f", `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, "./...") {
 		if !strings.Contains(path, "/internal") {
 			public = append(public, path)
 		}
 	}
 	exports := map[string]string{}
-	for _, line := range goList(t, append([]string{"-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, public...)...) {
+	for _, line := range goList(t, dir, append([]string{"-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, public...)...) {
 		path, file, _ := strings.Cut(line, "=")
 		exports[path] = file
 	}
@@ -44,12 +49,12 @@ func TestGoAPI(t *testing.T) {
 			}
 		}
 	}
-	promises.Keep(t, "testdata/go-api.txt", features)
+	return features
 }
 
-func goList(t *testing.T, args ...string) []string {
+func goList(t *testing.T, dir string, args ...string) []string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...)
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-C", dir}, args...)...)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
