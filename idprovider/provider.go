@@ -56,7 +56,8 @@ type Provider struct {
 // The provider opens one connection of its own and never borrows from the pool.
 // The pool's settings, hooks and MaxConnLifetime apply to that connection, but it
 // is closed for its age only once its replacement is open. A renewal belongs to no
-// request, so PrepareConn and BeforeAcquire get the values of ctx each time.
+// request, so PrepareConn and BeforeAcquire get the values of ctx each time. Until
+// such a hook has accepted those once, its refusals are only logged.
 //
 // The context bounds only the start. New waits as [Provider.Next] does, so for up
 // to the space's skew allowance after the database has restarted. See also

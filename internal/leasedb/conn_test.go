@@ -193,8 +193,10 @@ func TestHooksCanRejectTheConnection(t *testing.T) {
 func TestPrepareConnGetsTheValuesOfTheStart(t *testing.T) {
 	s := newSite(t)
 	type tenant struct{}
+	var missing atomic.Bool
 	s.pool.PrepareConn = func(ctx context.Context, _ *pgx.Conn) (bool, error) {
 		if ctx.Value(tenant{}) == nil {
+			missing.Store(true)
 			return true, errors.New("no tenant")
 		}
 		return true, ctx.Err()
@@ -207,4 +209,23 @@ func TestPrepareConnGetsTheValuesOfTheStart(t *testing.T) {
 	must.OK(t, err)
 	renews(t, ids)
 	must.OK(t, ids.Close())
+	if missing.Load() {
+		t.Error("the hook was called without the values")
+	}
+}
+
+func TestHooksForRequestsOnlyDoNotStopAProvider(t *testing.T) {
+	t.Parallel()
+	type tenant struct{}
+	for name, prepare := range map[string]func(context.Context, *pgx.Conn) (bool, error){
+		"an error":  func(context.Context, *pgx.Conn) (bool, error) { return true, errors.New("no tenant") },
+		"a refusal": func(context.Context, *pgx.Conn) (bool, error) { return false, nil },
+		"a panic":   func(ctx context.Context, _ *pgx.Conn) (bool, error) { return ctx.Value(tenant{}).(string) != "", nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.pool.PrepareConn = prepare
+			renews(t, s.start(patience))
+		})
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/rand/v2"
 	"net"
@@ -81,9 +82,30 @@ func (s *Store) expiry() time.Time {
 	return time.Now().Add(lifetime).Add(rand.N(max(s.pool.MaxConnLifetimeJitter, 1)))
 }
 
-// prepare runs the pool's hook for a connection that is about to be used. Such hooks often
-// look for a tenant in their context, and a renewal has none: they get the values of the start.
+// prepare runs the pool's hook for a connection that is about to be used.
+//
+// Such hooks often look for a request's tenant in their context, and a renewal has none. They
+// get the values of the start. One that has never accepted those is taken to be for requests
+// only, and its refusals do not count: they would stop a program that works without the hook.
 func (s *Store) prepare(ctx context.Context, conn *pgx.Conn) (valid bool, err error) {
+	valid, err = s.callPrepare(ctx, conn)
+	s.prepareWorks = s.prepareWorks || valid && err == nil
+	if s.prepareWorks {
+		return valid, err
+	}
+	s.prepareWarning.Do(func() {
+		s.Logger.LogAttrs(ctx, slog.LevelWarn, "pgsnow: the pool's PrepareConn or BeforeAcquire hook refuses the provider's connection, which is used all the same",
+			slog.Any("error", err))
+	})
+	return true, nil
+}
+
+func (s *Store) callPrepare(ctx context.Context, conn *pgx.Conn) (valid bool, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // as from a type assertion on a value that is not there
+			valid, err = true, fmt.Errorf("the pool's PrepareConn hook panicked: %v", cause)
+		}
+	}()
 	withValues, cancel := context.WithCancel(s.start)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()

@@ -95,9 +95,6 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		"AfterConnect hook failed": {func(s *site) {
 			s.pool.AfterConnect = func(context.Context, *pgx.Conn) error { return readToken() }
 		}, fs.ErrNotExist, false},
-		"PrepareConn hook failed": {func(s *site) {
-			s.pool.PrepareConn = func(context.Context, *pgx.Conn) (bool, error) { return true, readToken() }
-		}, fs.ErrNotExist, false},
 		"grant it CONNECT": {func(s *site) {
 			s.exec(`REVOKE CONNECT ON DATABASE ` + s.pool.ConnConfig.Database + ` FROM PUBLIC`)
 		}, db.ErrPermission, false},

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgerrcode"
@@ -55,6 +56,9 @@ type Store struct {
 	closing []chan struct{} // clean-ups of dropped connections
 	synced  bool            // an Acquire has succeeded
 	blocked error           // see Blocked
+
+	prepareWorks   bool // the pool's PrepareConn has accepted a connection
+	prepareWarning sync.Once
 }
 
 // New returns a store that connects as a pool with this config would. Holder
