@@ -197,3 +197,32 @@ func TestNextIDFollowsARangeChangeInMidStatement(t *testing.T) {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }
+
+// One call in 16 catches up early. No value of the gap may pass for one of those, however few the sequence bits.
+func TestNextIDIssuesNothingFromTheGap(t *testing.T) {
+	t.Parallel()
+	pool := pgtest.Pool(t)
+	for _, bits := range []int{0, 1, 2, 4, 5, 12} {
+		l := snowflake.Layout{EpochMillis: snowflake.DefaultLayout().EpochMillis, TickMillis: 1, TimeBits: 41, WorkerBits: 4, SequenceBits: bits}
+		schema := fmt.Sprint("bits", bits)
+		must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{Schema: schema, Layout: l}))
+		// A counter that is hours ahead is never stale, so only the test for the gap sends a call on.
+		ahead := time.Now().Add(8*time.Hour).UnixMilli() - l.EpochMillis
+		for n := max(0, 1<<bits-20); n < 1<<bits+34; n++ {
+			pgtest.Exec(t, pool, "SELECT setval($1::text::regclass, $2, false)", schema+".counter", ahead<<22+int64(n))
+			id := pgtest.Value[snowflake.ID](t, pool, "SELECT "+schema+".next_id()")
+			if movedOn := l.Time(id).UnixMilli()-l.EpochMillis > ahead; movedOn != (n >= 1<<bits) || !movedOn && l.Sequence(id) != n {
+				t.Fatalf("%d sequence bits: the counter at %d gave sequence %d, in a later millisecond: %t", bits, n, l.Sequence(id), movedOn)
+			}
+		}
+	}
+}
+
+func TestNextIDLagsBy10MillisecondsAtMost(t *testing.T) {
+	t.Parallel()
+	pool := installed(t, migrations.Config{})
+	if lag := pgtest.Value[float64](t, pool, `SELECT max(extract(epoch FROM before - pgsnow.id_time(id)))::float8 * 1000
+		FROM (SELECT clock_timestamp() AS before, pgsnow.next_id() AS id, pg_sleep(0.001) FROM generate_series(1, 300)) AS calls`); lag > 11 {
+		t.Errorf("an ID's millisecond began %.1f ms before the call", lag)
+	}
+}

@@ -156,7 +156,7 @@ var leasing = []mistake{
 	},
 	{
 		"next_id(): an unguarded setval", nextIDSQL,
-		[]string{"pg_try_advisory_xact_lock(1885827951, counter::oid::integer)", "true"},
+		[]string{"pg_try_advisory_xact_lock(1885827951, counter::oid::integer)", "true", "pg_advisory_xact_lock(1885827951, counter::oid::integer)", "true"},
 		container, "TestNextIDPausedWhileTheClockStepsBack", dupKey,
 	},
 	{
