@@ -72,6 +72,7 @@ func Cutover(ctx context.Context, from, to *pgxpool.Pool, schema string) (report
 	if err := checkCurrent(source, target); err != nil {
 		return report, err
 	}
+	warnOfCopies(source, target, &report)
 	switch {
 	case !source.space.Retired:
 		m := move{source: source, target: target, report: &report, number: max(source.number, target.number) + 1, ticket: target.newTicket}
@@ -81,9 +82,8 @@ func Cutover(ctx context.Context, from, to *pgxpool.Pool, schema string) (report
 	default:
 		report.step("Cut-over %d from %s to %s has already finished. Nothing was changed.", source.number, source.address, source.space.Successor)
 		report.Fence = target.space.Fence
-		if target.address != source.space.Successor {
-			report.warn("If %s is a copy of %s, and not another address of it, both grant: cut over from that one.", target.address, source.space.Successor)
-		}
+		source.awaitStandbys(ctx, "the retirement", &report)
+		target.awaitStandbys(ctx, "the take-over", &report)
 	}
 	return report, err
 }
@@ -230,9 +230,11 @@ func (m *move) finish(ctx context.Context) {
 func checkCurrent(source, target *side) error {
 	const advice = "move from the database that grants now or, if that is gone, name only the new one"
 	switch {
-	case target.space.Retired && target.number > source.number:
+	case target.space.Retired && target.number > source.number && !source.succeeds(target):
 		return fmt.Errorf("%w: this cut-over is out of date: the new database was retired by cut-over %d to %s, which the old one has not seen; %s",
 			ErrInvalidConfig, target.number, target.space.Successor, advice)
+	case source.space.Retired && target.space.Retired && source.succeeds(target) && !source.takenOver:
+		return fmt.Errorf("%w: the cut-over the other way was interrupted, and both databases are retired; run that one again first", ErrInvalidConfig)
 	case source.space.Retired && !target.succeeds(source):
 		return fmt.Errorf("%w: the old database was retired by cut-over %d to %s, which the new database does not await; %s",
 			ErrInvalidConfig, source.number, source.space.Successor, advice)
@@ -240,6 +242,20 @@ func checkCurrent(source, target *side) error {
 		return fmt.Errorf("%w: the new database holds another ID space, which was moved to %s; %s", ErrInvalidConfig, target.space.Successor, advice)
 	}
 	return nil
+}
+
+// warnOfCopies says where a database stands in for the successor that a retired one has recorded.
+// A physical copy cannot be told from another address of the same database.
+func warnOfCopies(source, target *side, report *CutoverReport) {
+	retired, standIn := source, target
+	if !source.space.Retired {
+		retired, standIn = target, source
+	}
+	direct := source.space.Retired || source.number == target.number
+	if retired.space.Retired && direct && standIn.address != retired.space.Successor {
+		report.warn("%s was retired in favour of %s. If %s is a copy of that database, and not another address of it, IDs repeat while that one grants.",
+			retired.address, retired.space.Successor, standIn.address)
+	}
 }
 
 func checkSameSpace(source, target *side) error {
@@ -251,7 +267,7 @@ func checkSameSpace(source, target *side) error {
 	// A copy has the old one's leases in its rows, and so counts as used only once it has granted itself.
 	otherSpace := old.Identity != next.Identity && target.used
 	otherShard := old.WorkerRange != next.WorkerRange && target.used && target.hasGranted
-	if !next.Retired && (otherSpace || otherShard) {
+	if !next.Retired && !target.succeeds(source) && (otherSpace || otherShard) {
 		return fmt.Errorf("%w: the new database holds another ID space (workers %s), which has been in use within the last %s; check the URL, or stop what mints there and wait that long",
 			ErrInvalidConfig, next.WorkerRange, next.Horizon)
 	}

@@ -232,7 +232,11 @@ func TestCutoverRevivesNothingThatWasRetiredLater(t *testing.T) {
 	cutover(t, b, c)
 	wantRefusal(t, a, b, db.ErrInvalidConfig, "out of date", a, b)
 	// A dump of the successor is not the successor.
-	wantRefusal(t, b, restored(t, c), db.ErrInvalidConfig, "does not await", b)
+	copyOfC := restored(t, c)
+	wantRefusal(t, b, copyOfC, db.ErrInvalidConfig, "does not await", b)
+	if report := cutover(t, copyOfC, b); len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "a copy of") {
+		t.Errorf("going back from a copy, while c still grants, gave the warnings %q", report.Warnings)
+	}
 }
 
 func TestGoingBackFromAnInterruptedCutover(t *testing.T) {
@@ -245,6 +249,7 @@ func TestGoingBackFromAnInterruptedCutover(t *testing.T) {
 			t.Fatal("the cut-over was not interrupted")
 		}
 	}
+	pgtest.Exec(t, next, claimSQL) // a smoke test must not keep the move from finishing
 	cutover(t, next, shard)
 	if after := must.Get(db.ReadSpace(t.Context(), shard, "")); after.Retired || after.Identity != before.Identity || after.WorkerRange != before.WorkerRange || grants(t, next) {
 		t.Errorf("the space was %+v, and came back as %+v", before, after)

@@ -22,13 +22,13 @@ BEGIN
     CREATE OR REPLACE FUNCTION %1$I.next_id() RETURNS bigint
       LANGUAGE sql VOLATILE
       RETURN CASE
-        WHEN clock_timestamp() <= to_timestamp(
+        WHEN to_timestamp(
                CASE ((nextval(%2$L) - (%4$s << 12)) & ((4194304 - {{.CounterSize}}) | {{.EarlyMask}})) / {{.EarlyMask}}
                  WHEN 0 THEN (({{.CounterEpoch}} + 10.5) / 1000)::float8
                  {{- if gt .CounterSize 1}}
                  WHEN 1 THEN (({{.CounterEpoch}} + 5.5) / 1000)::float8
                  {{- end}}
-               END + (currval(%2$L) >> 22)::float8 * 0.001::float8)
+               END + (currval(%2$L) >> 22)::float8 * 0.001::float8) >= clock_timestamp()
         {{- if .CounterIsID}}
         THEN currval(%2$L) + ((%3$s - %4$s) << 12)
         {{- else}}
@@ -84,6 +84,9 @@ BEGIN
         END IF;
         -- After a full millisecond start at 0; else anywhere in the lowest quarter, to keep the low bits even.
         n := CASE WHEN ms >= clock - 1 THEN 0 ELSE hashint8(clock) & (({{.CounterSize}} - 1) >> 2) END;
+        IF NOT due THEN -- an early call has passed over a value with these low bits, so it takes another such
+          n := (n | {{.EarlyMask}}) & ({{.CounterSize}} - 1);
+        END IF;
         ms := greatest(clock, ms + 1);
         IF ms + ({{.CounterEpoch}}) >= {{.EndMillis}} THEN
           PERFORM {{schema}}.check_time(ms + ({{.CounterEpoch}})); -- raises the error
