@@ -220,7 +220,8 @@ func TestNextIDPausedWhileTheClockStepsBack(t *testing.T) {
 			return err
 		})
 		await(t, "the first session is paused", func() bool { return pg.int(waiters) == 1 })
-		const rounds = 4 // each fills a millisecond
+		// It slept 12 ms, so its target is about that far above the counter.
+		const rounds = 40
 		millisecond := fmt.Sprintf(`INSERT INTO public.%q SELECT FROM generate_series(1, %d)`, name, 1<<layoutNamed(t, name).SequenceBits)
 
 		pg.setClock(-time.Hour)
@@ -234,15 +235,7 @@ func TestNextIDPausedWhileTheClockStepsBack(t *testing.T) {
 			}
 			return nil
 		})
-		// It polls for the lock, with short sleeps. A full millisecond makes it sleep too, but only once.
-		var polls int
-		await(t, "the second session is held up or done", func() bool {
-			if pg.is(`SELECT wait_event IS NOT DISTINCT FROM 'PgSleep' AND clock_timestamp() - query_start > interval '1 second'
-			            FROM pg_stat_activity WHERE pid = $1`, other.PgConn().PID()) {
-				polls++
-			}
-			return done.Load() || polls > 1
-		})
+		await(t, "the second session is held up or done", func() bool { return done.Load() || pg.int(waiters) == 2 })
 		escaped := done.Load()
 		resumed.Store(true)
 		must.OK(t, gate.Close(t.Context()))
