@@ -311,6 +311,17 @@ func TestAdoptGivesUpOnALock(t *testing.T) {
 	m.fails(true, "lock timeout")
 }
 
+func TestWritingNamesALockedTable(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	d.exec("CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE child (t_id integer REFERENCES t); CREATE INDEX ON child (t_id)")
+	defer d.hold("LOCK child")()
+	_, err := sqlgen.Adopt(t.Context(), d.admin, "t", sqlgen.AdoptConfig{})
+	if want := "another transaction has locked public.child (process "; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v; want an error with %q", err, want)
+	}
+}
+
 // hold runs a statement in a transaction that stays open until release is called.
 func (d *database) hold(sql string) (release func()) {
 	d.t.Helper()

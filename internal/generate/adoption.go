@@ -52,12 +52,12 @@ func (req request) open(ctx context.Context, pool *pgxpool.Pool) (*adoption, err
 }
 
 // write returns the migration.
-func (req request) write(ctx context.Context, pool *pgxpool.Pool, isOnline bool) (string, error) {
+func (req request) write(ctx context.Context, pool *pgxpool.Pool, isOnline bool) (_ string, err error) {
 	a, err := req.open(ctx, pool)
 	if err != nil {
 		return "", err
 	}
-	defer a.reader.Close(ctx)
+	defer func() { err = a.reader.Close(ctx, err) }()
 	if err := a.plan(ctx); err != nil {
 		return "", err
 	}

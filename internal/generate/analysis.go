@@ -57,7 +57,7 @@ type AnalyzedTable struct {
 // Analyze says what [AdoptTables] would do or, for no tables, [AdoptAll]. It
 // changes nothing and reads no table whole. It works before the ID space is
 // installed, and then assumes the default layout. It ignores cfg.Online.
-func Analyze(ctx context.Context, pool *pgxpool.Pool, tables []string, cfg AdoptConfig) (*Analysis, error) {
+func Analyze(ctx context.Context, pool *pgxpool.Pool, tables []string, cfg AdoptConfig) (_ *Analysis, err error) {
 	req, err := cfg.request(tables)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func Analyze(ctx context.Context, pool *pgxpool.Pool, tables []string, cfg Adopt
 	if err != nil {
 		return nil, err
 	}
-	defer a.reader.Close(ctx)
+	defer func() { err = a.reader.Close(ctx, err) }()
 	if err := a.plan(ctx); err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type PartitionsConfig struct {
 }
 
 // Partitions is sqlgen.Partitions, which documents it.
-func Partitions(ctx context.Context, pool *pgxpool.Pool, table string, cfg PartitionsConfig) (string, error) {
+func Partitions(ctx context.Context, pool *pgxpool.Pool, table string, cfg PartitionsConfig) (_ string, err error) {
 	name, err := parseTable(table)
 	if err != nil {
 		return "", err
@@ -41,7 +41,7 @@ func Partitions(ctx context.Context, pool *pgxpool.Pool, table string, cfg Parti
 	if err != nil {
 		return "", err
 	}
-	defer r.Close(ctx)
+	defer func() { err = r.Close(ctx, err) }()
 
 	p := &partitioning{PartitionsConfig: cfg, reader: r, Layout: space.Layout, Space: ident(cfg.Schema)}
 	if p.Table, err = r.Named(ctx, string(name)); err != nil {

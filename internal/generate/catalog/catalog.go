@@ -48,8 +48,7 @@ func Open(ctx context.Context, pool *pgxpool.Pool, names ...string) (*Reader, er
 	}
 	r := &Reader{tx: tx, found: map[string]OID{}, relations: map[OID]*Relation{}, prepared: map[string]string{}}
 	if err := r.start(ctx, names); err != nil {
-		r.Close(ctx)
-		return nil, err
+		return nil, r.Close(ctx, err)
 	}
 	return r, nil
 }
@@ -86,8 +85,10 @@ func (r *Reader) start(ctx context.Context, names []string) error {
 // Tx returns the snapshot's transaction, for others who read the same catalog.
 func (r *Reader) Tx() pgx.Tx { return r.tx }
 
-// Close ends the snapshot.
-func (r *Reader) Close(ctx context.Context) {
+// Close ends the snapshot. It takes the error that ended the work, if any, and
+// returns it, with the locked tables named if a lock was the cause.
+func (r *Reader) Close(ctx context.Context, cause error) error {
+	cause = r.explainLock(ctx, cause)
 	// A pooler gives the server's connection to others after the transaction, so its statements go first.
 	for _, name := range r.prepared {
 		if err := r.tx.Conn().Deallocate(ctx, name); err != nil {
@@ -96,6 +97,7 @@ func (r *Reader) Close(ctx context.Context) {
 		}
 	}
 	_ = r.tx.Rollback(ctx) // nothing was written, and pgx discards a connection that fails here
+	return cause
 }
 
 // Named returns the relation for one of the names given to Open.
@@ -112,20 +114,11 @@ func (r *Reader) Tables(ctx context.Context) ([]*Relation, error) {
 	return r.relationsOf(ctx, oids)
 }
 
-// LockRoom returns how many locks the server is sure to have room for.
-func (r *Reader) LockRoom(ctx context.Context) (int, error) {
-	room, err := collect(ctx, r, pgx.RowTo[int], "lock_room")
-	if err != nil {
-		return 0, err
-	}
-	return room[0], nil
-}
-
 // query prepares each text once, because most cost more to plan than to run.
 func (r *Reader) query(ctx context.Context, text string, args ...any) (pgx.Rows, error) {
 	// Printing a definition locks its table. Let go now and then, so as neither to hold up DDL nor to fill the lock table.
 	if r.calls++; r.started && r.calls%100 == 0 {
-		if _, err := r.tx.Exec(ctx, "ROLLBACK TO unlocked"); err != nil {
+		if err := r.unlock(ctx); err != nil {
 			return nil, err
 		}
 	}

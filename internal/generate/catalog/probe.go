@@ -152,14 +152,15 @@ func (r *Reader) parse(ctx context.Context, with []string, query string) (fields
 	return fields, objection, err
 }
 
-// try runs f in a savepoint, which gives back f's locks, and tells the server's errors from all others.
+// try runs f in a savepoint, which gives back f's locks, and tells the server's objections
+// from all other errors. A lock that was not to be had says nothing about the statement.
 func (r *Reader) try(ctx context.Context, f func() error) (*pgconn.PgError, error) {
 	if _, err := r.tx.Exec(ctx, "SAVEPOINT try"); err != nil {
 		return nil, err
 	}
 	err := f()
 	objection, ok := errors.AsType[*pgconn.PgError](err)
-	if err != nil && !ok {
+	if err != nil && (!ok || objection.Code == pgerrcode.LockNotAvailable) {
 		return nil, err
 	}
 	_, err = r.tx.Exec(ctx, "ROLLBACK TO try; RELEASE try")

@@ -9,5 +9,5 @@ FROM (VALUES
     ('TimeZone', 'UTC'),
     ('extra_float_digits', '3'),
     ('jit', 'off'),
-    ('lock_timeout', '30s')
+    ('lock_timeout', '5s')
 ) AS setting (name, value)
