@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -21,7 +20,6 @@ import (
 
 	"github.com/moby/moby/api/types/network"
 	"github.com/testcontainers/testcontainers-go"
-	tcexec "github.com/testcontainers/testcontainers-go/exec"
 	"github.com/testcontainers/testcontainers-go/modules/postgres"
 
 	"github.com/pgsnow/pgsnow/internal/pgimage"
@@ -46,6 +44,7 @@ type host struct {
 	container *postgres.PostgresContainer
 	ip        string // as other containers reach it
 	free      chan port
+	idle      chan *session
 }
 
 var (
@@ -113,7 +112,7 @@ func (h *host) start(ctx context.Context) (err error) {
 	if err := errors.Join(inspectErr, hostErr, err); err != nil {
 		return err
 	}
-	h.free = make(chan port, ports)
+	h.free, h.idle = make(chan port, ports), make(chan *session, ports)
 	for i, name := range exposed {
 		bindings := info.NetworkSettings.Ports[network.MustParsePort(name)]
 		if len(bindings) == 0 {
@@ -128,22 +127,6 @@ func (h *host) start(ctx context.Context) (err error) {
 		postgres --version`)
 	fmt.Print("figure: ", version)
 	return err
-}
-
-// shell runs a script in the container, as the user postgres.
-func (h *host) shell(script string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	code, output, err := h.container.Exec(ctx, append([]string{"sh", "-ec", script, "sh"}, args...),
-		tcexec.WithUser("postgres"), tcexec.WithWorkingDir(root), tcexec.Multiplexed())
-	if err != nil {
-		return "", err
-	}
-	text, err := io.ReadAll(output)
-	if code != 0 {
-		err = fmt.Errorf("%s: exit status %d: %s", script, code, text)
-	}
-	return string(text), err
 }
 
 // buildPrograms builds the command and the minter, under the race detector if this test is.
