@@ -235,6 +235,9 @@ func checkCurrent(source, target *side) error {
 			ErrInvalidConfig, target.number, target.space.Successor, advice)
 	case source.space.Retired && target.space.Retired && source.succeeds(target) && !source.takenOver:
 		return fmt.Errorf("%w: the cut-over the other way was interrupted, and both databases are retired; run that one again first", ErrInvalidConfig)
+	case !source.space.Retired && source.ticket != "" && !source.takenOver:
+		// It may lack the space's identity and range, and what the database before it has granted.
+		return fmt.Errorf("%w: a cut-over to the old database was interrupted; run that one again first, without naming its source if that is gone", ErrInvalidConfig)
 	case source.space.Retired && !target.succeeds(source):
 		return fmt.Errorf("%w: the old database was retired by cut-over %d to %s, which the new database does not await; %s",
 			ErrInvalidConfig, source.number, source.space.Successor, advice)

@@ -239,7 +239,7 @@ func TestCutoverRevivesNothingThatWasRetiredLater(t *testing.T) {
 	}
 }
 
-func TestGoingBackFromAnInterruptedCutover(t *testing.T) {
+func TestLeavingAnInterruptedCutover(t *testing.T) {
 	t.Parallel()
 	shard := installedWith(t, migrations.Config{WorkerRange: db.WorkerRange{First: 32, Last: 511}})
 	next := installedWith(t, migrations.Config{})
@@ -249,11 +249,40 @@ func TestGoingBackFromAnInterruptedCutover(t *testing.T) {
 			t.Fatal("the cut-over was not interrupted")
 		}
 	}
+	third := installedWith(t, migrations.Config{})
+	wantRefusal(t, next, third, db.ErrInvalidConfig, "run that one again first", next, third)
+
 	pgtest.Exec(t, next, claimSQL) // a smoke test must not keep the move from finishing
 	cutover(t, next, shard)
 	if after := must.Get(db.ReadSpace(t.Context(), shard, "")); after.Retired || after.Identity != before.Identity || after.WorkerRange != before.WorkerRange || grants(t, next) {
 		t.Errorf("the space was %+v, and came back as %+v", before, after)
 	}
+}
+
+func TestStatementFromBeforeARevivalMints(t *testing.T) {
+	t.Parallel()
+	first := installedWith(t, migrations.Config{})
+	second := restored(t, first)
+	cutover(t, first, second)
+
+	gate := must.Get(first.Begin(t.Context()))
+	defer gate.Rollback(context.Background())
+	must.Get(gate.Exec(t.Context(), "SELECT pg_advisory_xact_lock(1)"))
+	minted := make(chan error)
+	go func() {
+		// Opening a table makes the statement see the catalog's changes.
+		_, err := first.Exec(t.Context(), "SELECT pg_advisory_xact_lock(1), pg_relation_size('pg_seclabel'), pgsnow.next_id()")
+		minted <- err
+	}()
+	waits := func() bool {
+		return pgtest.Value[bool](t, first, "SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'")
+	}
+	if !must.Poll(waits) {
+		t.Fatal("the statement never began")
+	}
+	cutover(t, second, first)
+	must.OK(t, gate.Rollback(t.Context()))
+	must.OK(t, <-minted)
 }
 
 func TestNewDatabaseThatCannotCommitLeavesTheOldOneAlone(t *testing.T) {

@@ -140,6 +140,18 @@ func TestNextIDHasEvenLowBitsAtLowRates(t *testing.T) {
 	}
 }
 
+// A call that is late by a fraction of a millisecond must not pass for an early one, which gets fixed low bits.
+func TestNextIDHasEvenLowBitsAtItsBound(t *testing.T) {
+	t.Parallel()
+	pool := installed(t, migrations.Config{})
+	pgtest.Exec(t, pool, `CREATE TABLE t AS
+		SELECT setval('pgsnow.counter', pgsnow.min_id(clock_timestamp() - interval '10 ms') + n % 16), pgsnow.next_id() AS id, pg_sleep(0.001)::text
+		  FROM generate_series(1, 640) AS n`)
+	if most := pgtest.Value[int](t, pool, "SELECT count(*) FROM t GROUP BY id % 16 ORDER BY 1 DESC LIMIT 1"); most > 120 {
+		t.Errorf("one of 16 shards got %d of 640 IDs", most)
+	}
+}
+
 func TestNextIDFarAheadWarnsAndGoesOn(t *testing.T) {
 	t.Parallel()
 	var warnings atomic.Int64

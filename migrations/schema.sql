@@ -188,7 +188,8 @@ BEGIN
       n := (n - tag) & 4194303;
       clock := "pgsnow".now_ms() - (1567906170596);
 
-      due := ms < clock - 10 OR (n >= 4096 AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > 2000));
+      -- The clock is rounded down here, so this holds for every call that next_id() found too late.
+      due := ms <= clock - 10 OR (n >= 4096 AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > 2000));
       IF locked AND (due OR ms < clock - 4) THEN
         IF (pg_sequence_parameters(counter)).cache_size <> 1 THEN
           RAISE 'pgsnow: the counter of next_id() caches values, so its IDs would repeat: run ALTER SEQUENCE % CACHE 1', counter
@@ -954,9 +955,9 @@ BEGIN
   IF NOT "pgsnow".is_retired() THEN
     EXECUTE format('ALTER SEQUENCE %s MAXVALUE %s', counter, nextval(counter));
     PERFORM "pgsnow".define_cutover_state(number, NULL, false, successor, successor_name);
-    -- The ceiling stops next_id(). This makes it say why.
-    CREATE OR REPLACE FUNCTION "pgsnow".next_id() RETURNS bigint LANGUAGE plpgsql VOLATILE
-    AS $pgsnow_retired$ BEGIN PERFORM "pgsnow".refuse_if_retired(); RETURN "pgsnow".catch_up(); END $pgsnow_retired$;
+    -- The ceiling stops next_id(). This makes it say why. Its language stays, for a statement that began before a change.
+    CREATE OR REPLACE FUNCTION "pgsnow".next_id() RETURNS bigint LANGUAGE sql VOLATILE
+    AS $pgsnow_retired$ SELECT "pgsnow".refuse_if_retired(); SELECT "pgsnow".catch_up() $pgsnow_retired$;
   ELSIF ("pgsnow".cutover_state()).successor IS DISTINCT FROM successor THEN
     PERFORM "pgsnow".refuse_if_retired();
   END IF;
@@ -1038,7 +1039,7 @@ DECLARE
   held boolean;
 BEGIN
   PERFORM pg_advisory_xact_lock(1885827950, 0); -- concurrent GRANTs fail
-  IF NOT wanted AND pg_has_role(role::name, (SELECT relowner FROM pg_class WHERE oid = '"pgsnow".space'::regclass), 'USAGE') THEN
+  IF NOT wanted AND role <> 'public' AND pg_has_role(role::name, (SELECT relowner FROM pg_class WHERE oid = '"pgsnow".space'::regclass), 'USAGE') THEN
     RAISE 'role % has the rights of the schema''s owner, who can always mint', quote_ident(role) USING ERRCODE = 'invalid_grant_operation';
   END IF;
   FOR r IN SELECT * FROM "pgsnow".role_rights() WHERE purpose = ANY (purposes) LOOP

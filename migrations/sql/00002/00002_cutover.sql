@@ -73,9 +73,9 @@ BEGIN
   IF NOT {{schema}}.is_retired() THEN
     EXECUTE format('ALTER SEQUENCE %s MAXVALUE %s', counter, nextval(counter));
     PERFORM {{schema}}.define_cutover_state(number, NULL, false, successor, successor_name);
-    -- The ceiling stops next_id(). This makes it say why.
-    CREATE OR REPLACE FUNCTION {{schema}}.next_id() RETURNS bigint LANGUAGE plpgsql VOLATILE
-    AS $pgsnow_retired$ BEGIN PERFORM {{schema}}.refuse_if_retired(); RETURN {{schema}}.catch_up(); END $pgsnow_retired$;
+    -- The ceiling stops next_id(). This makes it say why. Its language stays, for a statement that began before a change.
+    CREATE OR REPLACE FUNCTION {{schema}}.next_id() RETURNS bigint LANGUAGE sql VOLATILE
+    AS $pgsnow_retired$ SELECT {{schema}}.refuse_if_retired(); SELECT {{schema}}.catch_up() $pgsnow_retired$;
   ELSIF ({{schema}}.cutover_state()).successor IS DISTINCT FROM successor THEN
     PERFORM {{schema}}.refuse_if_retired();
   END IF;

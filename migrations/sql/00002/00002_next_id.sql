@@ -72,7 +72,8 @@ BEGIN
       n := (n - tag) & 4194303;
       clock := {{schema}}.now_ms() - ({{.CounterEpoch}});
 
-      due := ms < clock - 10 OR (n >= {{.CounterSize}} AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > {{.LongestWait}}));
+      -- The clock is rounded down here, so this holds for every call that next_id() found too late.
+      due := ms <= clock - 10 OR (n >= {{.CounterSize}} AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > {{.LongestWait}}));
       IF locked AND (due OR ms < clock - 4) THEN
         IF (pg_sequence_parameters(counter)).cache_size <> 1 THEN
           RAISE 'pgsnow: the counter of next_id() caches values, so its IDs would repeat: run ALTER SEQUENCE % CACHE 1', counter

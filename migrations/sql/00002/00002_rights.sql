@@ -50,7 +50,7 @@ DECLARE
   held boolean;
 BEGIN
   PERFORM pg_advisory_xact_lock(1885827950, 0); -- concurrent GRANTs fail
-  IF NOT wanted AND pg_has_role(role::name, (SELECT relowner FROM pg_class WHERE oid = {{literal (print schema ".space")}}::regclass), 'USAGE') THEN
+  IF NOT wanted AND role <> 'public' AND pg_has_role(role::name, (SELECT relowner FROM pg_class WHERE oid = {{literal (print schema ".space")}}::regclass), 'USAGE') THEN
     RAISE 'role % has the rights of the schema''s owner, who can always mint', quote_ident(role) USING ERRCODE = 'invalid_grant_operation';
   END IF;
   FOR r IN SELECT * FROM {{schema}}.role_rights() WHERE purpose = ANY (purposes) LOOP

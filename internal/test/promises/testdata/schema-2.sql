@@ -286,7 +286,8 @@ BEGIN
       n := (n - tag) & 4194303;
       clock := "pgsnow".now_ms() - (1567906170596);
 
-      due := ms < clock - 10 OR (n >= 4096 AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > 50));
+      -- The clock is rounded down here, so this holds for every call that next_id() found too late.
+      due := ms <= clock - 10 OR (n >= 4096 AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > 50));
       IF locked AND (due OR ms < clock - 4) THEN
         IF (pg_sequence_parameters(counter)).cache_size <> 1 THEN
           RAISE 'pgsnow: the counter of next_id() caches values, so its IDs would repeat: run ALTER SEQUENCE % CACHE 1', counter
@@ -1613,9 +1614,9 @@ BEGIN
   IF NOT "pgsnow".is_retired() THEN
     EXECUTE format('ALTER SEQUENCE %s MAXVALUE %s', counter, nextval(counter));
     PERFORM "pgsnow".define_cutover_state(number, NULL, false, successor, successor_name);
-    -- The ceiling stops next_id(). This makes it say why.
-    CREATE OR REPLACE FUNCTION "pgsnow".next_id() RETURNS bigint LANGUAGE plpgsql VOLATILE
-    AS $pgsnow_retired$ BEGIN PERFORM "pgsnow".refuse_if_retired(); RETURN "pgsnow".catch_up(); END $pgsnow_retired$;
+    -- The ceiling stops next_id(). This makes it say why. Its language stays, for a statement that began before a change.
+    CREATE OR REPLACE FUNCTION "pgsnow".next_id() RETURNS bigint LANGUAGE sql VOLATILE
+    AS $pgsnow_retired$ SELECT "pgsnow".refuse_if_retired(); SELECT "pgsnow".catch_up() $pgsnow_retired$;
   ELSIF ("pgsnow".cutover_state()).successor IS DISTINCT FROM successor THEN
     PERFORM "pgsnow".refuse_if_retired();
   END IF;
@@ -1737,7 +1738,7 @@ DECLARE
   held boolean;
 BEGIN
   PERFORM pg_advisory_xact_lock(1885827950, 0); -- concurrent GRANTs fail
-  IF NOT wanted AND pg_has_role(role::name, (SELECT relowner FROM pg_class WHERE oid = '"pgsnow".space'::regclass), 'USAGE') THEN
+  IF NOT wanted AND role <> 'public' AND pg_has_role(role::name, (SELECT relowner FROM pg_class WHERE oid = '"pgsnow".space'::regclass), 'USAGE') THEN
     RAISE 'role % has the rights of the schema''s owner, who can always mint', quote_ident(role) USING ERRCODE = 'invalid_grant_operation';
   END IF;
   FOR r IN SELECT * FROM "pgsnow".role_rights() WHERE purpose = ANY (purposes) LOOP
@@ -1987,9 +1988,9 @@ CREATE TABLE public.orders (
 --
 
 COPY pgsnow.pgsnow_version (id, version_id, is_applied, tstamp) FROM stdin;
-1	0	t	2026-12-25 18:06:01.446224
-2	1	t	2026-12-25 18:06:01.466065
-3	2	t	2026-12-25 18:06:01.497561
+1	0	t	2026-12-25 21:07:05.090583
+2	1	t	2026-12-25 21:07:05.108956
+3	2	t	2026-12-25 21:07:05.127669
 \.
 
 
@@ -1998,7 +1999,7 @@ COPY pgsnow.pgsnow_version (id, version_id, is_applied, tstamp) FROM stdin;
 --
 
 COPY pgsnow.space (singleton, identity, oldest_library, epoch_ms, time_bits, worker_bits, sequence_bits, datacenter_bits, horizon_ms, skew_ms, first_worker, last_worker, incarnation, fence, dropped_until, quick_fence, quick_wanted) FROM stdin;
-t	f0fb90f4-5815-405b-bf7f-f6fc0cb7be0d	1	1567906170596	41	10	12	0	30000	50	32	36	1798221960197579/16612/16639	0	0	\N	t
+t	acdce918-d9dd-4b77-9e86-de95088c68a6	1	1567906170596	41	10	12	0	30000	50	32	36	1798232823794821/16614/16641	0	0	\N	t
 \.
 
 
@@ -2007,10 +2008,10 @@ t	f0fb90f4-5815-405b-bf7f-f6fc0cb7be0d	1	1567906170596	41	10	12	0	30000	50	32	36
 --
 
 COPY pgsnow.worker (worker, holder, holder_name, held_since, floor, reserved_until, bridging) FROM stdin;
-32	\N	\N	\N	0	1798221961484	f
-33	\N	\N	\N	0	1798221961484	f
-35	\N	\N	\N	0	1798221961484	f
-34	ccd0d235-38f3-446b-ac32-9c4373f16539	orders-service	1798221961569	1798221961568	1798221991569	f
+32	\N	\N	\N	0	1798232825120	f
+33	\N	\N	\N	0	1798232825120	f
+34	\N	\N	\N	0	1798232825120	f
+35	1b819693-5a08-4220-8ef5-cacc4388137b	orders-service	1798232825178	1798232825177	1798232855178	f
 \.
 
 
@@ -2019,16 +2020,16 @@ COPY pgsnow.worker (worker, holder, holder_name, held_since, floor, reserved_unt
 --
 
 COPY public.orders (id, minted_at, code) FROM stdin;
-966014443345551617	2026-12-25 18:06:01.57+00	0TSZS0JFR4881
-966014443370725950	2026-12-25 18:06:01.576+00	0TSZS0JGG4GHY
-966014443353940705	2026-12-25 18:06:01.572+00	0TSZS0JG048Q1
-966014443370725951	2026-12-25 18:06:01.576+00	0TSZS0JGG4GHZ
-966014443353940706	2026-12-25 18:06:01.572+00	0TSZS0JG048Q2
-966014443370725952	2026-12-25 18:06:01.576+00	0TSZS0JGG4GJ0
-966014443353940707	2026-12-25 18:06:01.572+00	0TSZS0JG048Q3
-966014443370725953	2026-12-25 18:06:01.576+00	0TSZS0JGG4GJ1
-966014443353940708	2026-12-25 18:06:01.572+00	0TSZS0JG048Q4
-966014443370725954	2026-12-25 18:06:01.576+00	0TSZS0JGG4GJ2
+966060008628432951	2026-12-25 21:07:05.18+00	0TT12EPF04C1Q
+966060008649409147	2026-12-25 21:07:05.185+00	0TT12EPFM4GKV
+966060008632627936	2026-12-25 21:07:05.181+00	0TT12EPF44CQ0
+966060008649409148	2026-12-25 21:07:05.185+00	0TT12EPFM4GKW
+966060008632627937	2026-12-25 21:07:05.181+00	0TT12EPF44CQ1
+966060008649409149	2026-12-25 21:07:05.185+00	0TT12EPFM4GKX
+966060008636822375	2026-12-25 21:07:05.182+00	0TT12EPF84CV7
+966060008649409150	2026-12-25 21:07:05.185+00	0TT12EPFM4GKY
+966060008636822376	2026-12-25 21:07:05.182+00	0TT12EPF84CV8
+966060008649409151	2026-12-25 21:07:05.185+00	0TT12EPFM4GKZ
 \.
 
 
@@ -2036,7 +2037,7 @@ COPY public.orders (id, minted_at, code) FROM stdin;
 -- Name: counter; Type: SEQUENCE SET; Schema: pgsnow; Owner: -
 --
 
-SELECT pg_catalog.setval('pgsnow.counter', 966014443370578498, true);
+SELECT pg_catalog.setval('pgsnow.counter', 966060008649261695, true);
 
 
 --
