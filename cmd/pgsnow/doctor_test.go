@@ -114,6 +114,21 @@ func TestDoctorFindsARoleThatCannotRunADefault(t *testing.T) {
 	wantNoProblem(t, minter)
 }
 
+func TestDoctorFindsADefaultOnADomain(t *testing.T) {
+	t.Parallel()
+	owner := pgtest.URL(t)
+	minter := statusSpace(t, owner)
+	role, _ := pgtest.Role(t, owner)
+	pgtest.Exec(t, pgtest.Connect(t, owner), `CREATE DOMAIN minted AS bigint DEFAULT pgsnow.next_id();
+		CREATE TABLE orders (id minted PRIMARY KEY); GRANT INSERT ON orders TO `+role)
+	wantProblem(t, minter, "defaults", role, "public.orders")
+
+	cli(t, "", "migrate", "--database-url", owner, "--grant", "public")
+	wantNoProblem(t, minter)
+	cli(t, "", "migrate", "--database-url", owner, "--revoke", "public")
+	wantProblem(t, minter, "defaults", role, "public.orders")
+}
+
 func TestDoctorSaysWhyASchemaWasNotUpgraded(t *testing.T) {
 	t.Parallel()
 	owner := pgtest.URL(t)

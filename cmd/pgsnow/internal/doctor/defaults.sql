@@ -13,12 +13,16 @@ WITH space AS (
      AND (rolcanlogin OR NOT EXISTS (
            SELECT FROM pg_auth_members JOIN pg_roles AS m ON m.oid = member
             WHERE roleid = r.oid AND m.rolcanlogin AND NOT m.rolsuper AND pg_has_role(m.oid, r.oid, 'USAGE')))
+), callers AS (
+  SELECT classid, objid FROM space JOIN pg_depend ON refclassid = 'pg_proc'::regclass AND refobjid = next_id
+), minting AS ( -- by a column's own default, or by its domain's
+  SELECT adrelid AS oid FROM callers JOIN pg_attrdef AS d ON classid = 'pg_attrdef'::regclass AND d.oid = objid
+  UNION
+  SELECT attrelid FROM callers JOIN pg_attribute ON classid = 'pg_type'::regclass AND atttypid = objid AND NOT atthasdef
 )
 SELECT rolname::text, array_agg(DISTINCT c.oid::regclass::text ORDER BY c.oid::regclass::text)
-  FROM space
-  JOIN pg_depend ON refclassid = 'pg_proc'::regclass AND refobjid = next_id AND classid = 'pg_attrdef'::regclass
-  JOIN pg_attrdef AS d ON d.oid = objid
-  JOIN pg_class AS c ON c.oid = adrelid
+  FROM minting
+  JOIN pg_class AS c ON c.oid = minting.oid AND relkind NOT IN ('i', 'I', 'c', 'm')
   JOIN unable ON has_any_column_privilege(unable.oid, c.oid, 'INSERT') AND has_schema_privilege(unable.oid, relnamespace, 'USAGE')
  GROUP BY rolname
  ORDER BY rolname

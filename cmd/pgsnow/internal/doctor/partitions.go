@@ -70,14 +70,34 @@ func (p partitioned) margin(l snowflake.Layout, last idRange) time.Duration {
 	return min(span*time.Duration(max(1, p.Ahead/3)), week)
 }
 
-// shortfall says how the table's partitions are running out, or returns "".
-func (p partitioned) shortfall(l snowflake.Layout, now time.Time, current snowflake.ID) string {
-	last := idRange{to: int64(current)} // of those that follow on from now without a gap
+// reach returns the last of the ranges that follow on from current without a gap.
+func (p partitioned) reach(current snowflake.ID) idRange {
+	last := idRange{to: int64(current)}
 	for _, r := range p.ranges() {
 		if r.from <= last.to && last.to < r.to {
 			last = r
 		}
 	}
+	return last
+}
+
+// advice says how the table gets the partition that it needs next.
+func (p partitioned) advice(current snowflake.ID) string {
+	end := p.reach(current).to
+	for _, r := range p.ranges() {
+		if r.from > end { // the adder goes on from the highest bound, and so leaves this gap
+			return fmt.Sprintf("Later partitions exist. Fill the gap with a partition FOR VALUES FROM (%d) TO (%d).", end, r.from)
+		}
+	}
+	if p.Adder != "" {
+		return fmt.Sprintf("Have a job run this as the table's owner, every day or hour: SELECT %s();", p.Adder)
+	}
+	return "Create the next partitions, with bounds from min_id(), and have a job keep doing so."
+}
+
+// shortfall says how the table's partitions are running out, or returns "".
+func (p partitioned) shortfall(l snowflake.Layout, now time.Time, current snowflake.ID) string {
+	last := p.reach(current)
 	if last.to == int64(current) {
 		return p.Name + " has no partition for today's IDs, so inserts fail"
 	}
@@ -100,12 +120,8 @@ func (e *exam) partitions(ctx context.Context) ([]Finding, error) {
 	tables = slices.DeleteFunc(tables, func(p partitioned) bool { return !p.takesIDs(l) })
 	var findings []Finding
 	for _, p := range tables {
-		advice := "Create the next partitions, with bounds from min_id(), and have a job keep doing so."
-		if p.Adder != "" {
-			advice = fmt.Sprintf("Have a job run this as the table's owner, every day or hour: SELECT %s();", p.Adder)
-		}
 		if detail := p.shortfall(l, now, current); detail != "" {
-			findings = append(findings, problem(detail, advice)...)
+			findings = append(findings, problem(detail, p.advice(current))...)
 		}
 	}
 	switch {

@@ -13,7 +13,8 @@ SELECT t.oid::regclass::text AS name, a.atthasdef AS minted,
   LEFT JOIN LATERAL ( -- the name of a long table is cut short in that of its function
        SELECT oid FROM pg_proc
         WHERE pronamespace = t.relnamespace AND proname LIKE '%\_add\_partitions'
-          AND (proname = t.relname || '_add_partitions' OR octet_length(t.relname) > 48 AND starts_with(t.relname, left(proname, -24)))
+          AND (proname = t.relname || '_add_partitions' OR octet_length(t.relname) > 48
+               AND proname ~ '._[0-9a-f]{8}_add_partitions$' AND starts_with(t.relname, left(proname, -24)))
         LIMIT 1
        ) AS adder ON true
  WHERE partstrat = 'r' AND partnatts = 1 AND partdefid = 0 AND attidentity = ''

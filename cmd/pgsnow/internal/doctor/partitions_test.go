@@ -29,6 +29,7 @@ func TestPartitionsThatRunOut(t *testing.T) {
 		{"minted in Go", "bigint", hours(-48, -24), "no partition for today's IDs"},
 		{"in the last one", minted, hours(-12, 12), "run out in 1"},
 		{"a gap ahead", minted, hours(-12, 12) + hours(36, 900), "run out in 1"},
+		{"a gap that the adder leaves", minted, adder + hours(-12, 12) + hours(36, 900), "Fill the gap"},
 		{"one more", minted, hours(-12, 12) + hours(12, 36), ""},
 		{"one more of 14", minted, adder + hours(-12, 12) + hours(12, 36), "SELECT public.t_add_partitions();"},
 		{"by the hour", minted, hours(-1, 1) + hours(1, 2), ""},
@@ -44,5 +45,16 @@ func TestPartitionsThatRunOut(t *testing.T) {
 		if (len(found) == 0) != (c.want == "") || !strings.Contains(fmt.Sprint(found), c.want) {
 			t.Errorf("%s: got %v, want %q", c.name, found, c.want)
 		}
+	}
+}
+
+func TestLongTableTakesNoOtherTablesAdder(t *testing.T) {
+	t.Parallel()
+	owner := pgtest.Pool(t)
+	must.OK(t, migrations.Up(t.Context(), owner, migrations.Config{}))
+	pgtest.Exec(t, owner, "CREATE FUNCTION t_add_partitions(ahead integer DEFAULT 14) RETURNS integer RETURN 0;"+
+		"CREATE TABLE "+strings.Repeat("x", 52)+" (id bigint DEFAULT pgsnow.next_id()) PARTITION BY RANGE (id)")
+	if found := fmt.Sprint(problems(t, owner, "pgsnow", "partitions")); !strings.Contains(found, "Create the next partitions") {
+		t.Errorf("got %s; want no function named", found)
 	}
 }
