@@ -9,6 +9,11 @@ import (
 
 var formatSpecifier = regexp.MustCompile(`%(?:(\d+)\$)?[sIL]`)
 
+// computedTable stands for the name of a table that is written to, if any part of that name is spliced in.
+const computedTable = "$computed"
+
+var splicedTarget = regexp.MustCompile(`(?i)\b(into|update)(?:\s+only)?\s+[\pL\w."]*(?: \$spliced\d+ [\pL\w."]*)+`)
+
 // execute reads the SQL that EXECUTE builds from constants, by || or format(). Every other part becomes a parameter.
 func (w *walker) execute(statement tokens) []value {
 	source, _, using := statement.cut("using")
@@ -48,8 +53,9 @@ func (w *walker) execute(statement tokens) []value {
 	}
 	inner := *w
 	inner.variables, inner.texts = parameters, map[string]tokens{}
+	text := splicedTarget.ReplaceAllString(sql.String(), "$1 $"+computedTable+" ") // "$$" gives a "$"
 	var row []value
-	for _, statement := range lex(sql.String()).statements() {
+	for _, statement := range lex(text).statements() {
 		if statement[0].word() != "execute" {
 			row = inner.command(statement)
 		}

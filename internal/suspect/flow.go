@@ -14,9 +14,10 @@ import (
 
 // A place is somewhere that a number can be kept: a column, or a routine's variable, parameter, result or cast.
 type place struct {
-	column  *column
-	routine *routine
-	what    string // in a routine, such as "variable chosen"
+	column   *column
+	routine  *routine
+	what     string // in a routine, such as "variable chosen"
+	computed bool   // it is any column of a table whose name the routine computes
 
 	narrow bool
 	bigint *column // it is a bigint because this column, which holds a key, is one
@@ -160,6 +161,11 @@ func (f *finder) followFlows() {
 func (e edge) carries(k *key) bool {
 	c, r := e.to.column, e.to.routine
 	switch {
+	case e.to.computed:
+		if !r.Ignored {
+			r.verdict.add(possible, k, fmt.Sprintf("writes %s into a table whose name it computes, and whose column may be narrow", k.label()))
+		}
+		return false
 	case c == nil && e.to.narrow && r.Own && !r.Ignored:
 		r.verdict.add(likely, k, fmt.Sprintf("takes %s into its narrow %s", k.label(), e.to.what))
 	case c == nil:

@@ -68,6 +68,9 @@ func (s *scope) relation(name token) value {
 	if row, ok := s.temporary[name.last()]; ok {
 		return row
 	}
+	if name.last() == computedTable {
+		return value{slot: &place{routine: s.routine, computed: true}}
+	}
 	if t := s.tableNamed(name.name, s.path); t != nil {
 		return rowOf(t, t.Name)
 	}
@@ -255,6 +258,12 @@ func (s *scope) outputs(list tokens) []value {
 			}
 		case len(item) == 1 && only.last() == "*" && len(only.name) > 1:
 			all = append(all, s.row(only.name[len(only.name)-2]).expanded()...)
+		case len(item) == 3 && only.kind == parenToken && item[1].word() == "." && item[2].word() == "*": // ($1::orders).*
+			if row := s.operand(item[:1]); row.fields != nil {
+				all = append(all, row.expanded()...)
+			} else {
+				all = append(all, value{})
+			}
 		default:
 			expression, name := cutAlias(item)
 			v := s.expression(expression)
@@ -306,10 +315,18 @@ func (s *scope) insertRows(target value, source tokens) {
 	if target.table != nil && target.table.key != nil {
 		s.inserted = target.table.key
 	}
+	columns := target
 	if list := source.at(0); list.kind == parenToken && !list.inside.isQuery() {
-		target, source = fieldsOf(target, list), source[1:]
+		columns, source = fieldsOf(target, list), source[1:]
 	}
-	s.store(target, s.query(source.skip("overriding system user value")))
+	row := s.query(source.skip("overriding system user value"))
+	if target.fields != nil || len(row) == 0 {
+		s.store(columns, row)
+		return
+	}
+	// Whatever the unknown table's columns are, they are filled in order.
+	s.checkPositions(target, row)
+	s.copy(target.slot, either(row...))
 }
 
 // fieldsOf returns the fields that a list such as (a, b) names.
@@ -343,9 +360,13 @@ func (s *scope) set(target value, assignments tokens) {
 	for _, assignment := range assignments.list() {
 		left, _, right := assignment.cut("=")
 		v := s.expression(right)
-		if left.at(0).kind == parenToken {
+		switch {
+		case target.fields == nil:
+			s.copy(target.slot, v)
+		case left.at(0).kind == parenToken:
 			s.store(fieldsOf(target, left[0]), []value{v})
-		} else if field, ok := target.field(left.at(0).last()); ok {
+		default:
+			field, _ := target.field(left.at(0).last())
 			s.copy(field.slot, v)
 		}
 	}
