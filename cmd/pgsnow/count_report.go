@@ -132,7 +132,7 @@ func (r *countReport) print(results []rolling.Result, summary eventfile.Summary,
 	case last.Count == 0:
 		r.note(fmt.Sprintf("no event is in the window that ends at %s; they run from %s to %s", r.time(last.End), r.time(earliest), r.time(latest)))
 	case latest.Year() <= 1970 || earliest.After(time.Now().AddDate(1, 0, 0)):
-		// Any number reads as a Unix time: a duration, a rating, or 2024030110 for an hour.
+		// Any number reads as a Unix time: a duration, a rating or a telephone number.
 		r.note(fmt.Sprintf("the times in %s run from %s to %s; if that is wrong, check --time and --time-format",
 			summary.Time, r.time(earliest), r.time(latest)))
 	}

@@ -54,6 +54,7 @@ func TestCountReadsAFile(t *testing.T) {
 func TestCountSaysWhatIsWrong(t *testing.T) {
 	const slashed = "id,time\n1,01/02/2024\n2,02/02/2024\n"
 	const dates = "id,day\n1,2024-05-06\n2,2024-05-06\n"
+	const hours = "user_id,dateHour\na,2024030110\nb,2024030212\n"
 	const clockApart = "id,date,till,time\n1,2024-05-06,a,07:15\n2,2024-05-06,b,19:40\n"
 	const keyed = "id,buyer\n636507967185264641,1\n857387164097314817,2\n857387164097314818,2\n"
 	for _, c := range []struct {
@@ -86,6 +87,13 @@ func TestCountSaysWhatIsWrong(t *testing.T) {
 		{"--window 1d --at now", visitsCSV, 0, "0\n", "they run from 2024-03-01T09:00:00Z"},
 		{"--window 1d", "user_id,time,created_at\n1,120,2024-01-01\n2,340,2024-03-01\n", 0, "2\n", `the times in "time" run from 1970`},
 		{"--window 1d", "id,time\n1,9024030110\n", 0, "1\n", "check --time and --time-format"},
+		{"--window 1h", hours, 1, "", "a date and an hour (ymd) or Unix seconds (unix); choose with --time-format"},
+		{"--window 1h --skip-bad --at 2024-03-03", hours, 1, "", "choose with --time-format"},
+		{"--window 1h --time-format ymd", hours, 0, "1\n", ""},
+		{"--window 1h --time-format unix", hours, 0, "2\n", ""},
+		{"--window 1h", "id,ts\n1,2024030110\n2,2024030170\n3,2024030190\n", 0, "3\n", ""},
+		{"--window 1h", "id,timestamp\n1,965833185952796672\n2,965837185952796672\n", 0, "1\n", "in 2000; if it is a Snowflake key, give --time with --layout"},
+		{"--window 1h", "id,ts\n1,638448840000000000\n", 0, "1\n", ".NET ticks"},
 		{"--window 1h", dates, 1, "", `the times in "day" have no time of day; give a --window of whole days`},
 		{"--window 1d", dates, 0, "2\n", ""},
 		{"--window 1h", "id,time\n1,2024-05-06T00:00:00Z\n", 0, "1\n", ""},

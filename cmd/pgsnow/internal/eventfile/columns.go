@@ -21,6 +21,7 @@ var (
 		"time", "timestamp", "ts", "datetime", "date", "at", "when", "created", "epoch", "unix", "utc",
 	}}
 	clockRole = table.Role{Flag: "--time-of-day", Noun: "time of day", Likely: []string{"hour", "hr"}}
+	zoneRole  = table.Role{Likely: []string{"zone", "timezone", "tz", "offset", "utcoffset", "tzoffset"}}
 )
 
 func isKnownName(name string) bool { return idRole.IsLikely(name) || timeRole.IsLikely(name) }

@@ -33,6 +33,9 @@ type reader struct {
 	undated []heldRow // wait for a date that settles the order of day and month
 	strays  []heldRow // wait to see whether the file has other times as early as theirs
 
+	hours int     // how many Unix times far ahead also read as YYYYMMDDHH
+	hour  heldRow // the last of them
+
 	sawClock          bool // a time that has a time of day
 	sawOld, sawRecent bool // a time before, and from, the year 2000 that is no stray
 	checkedKey        bool // whether the times may be Snowflake keys
@@ -127,6 +130,9 @@ func (rd *reader) finish(row heldRow, t time.Time, err error) error {
 			return err
 		}
 	}
+	if rd.Layout == nil && rd.Times.MayBeHour(row.time) && farAhead(t) {
+		rd.hours, rd.hour = rd.hours+1, row
+	}
 	const year2000 = 946684800
 	rd.sawOld, rd.sawRecent = rd.sawOld || t.Unix() < year2000, rd.sawRecent || t.Unix() >= year2000
 	rd.sawClock = rd.sawClock || !rd.isDay(row.time, t)
@@ -165,7 +171,13 @@ func (rd *reader) checkKey(row heldRow, t time.Time) error {
 	case strings.HasPrefix(string(rd.Times.Format), string(timetext.Unix)):
 		return nil
 	case namesKey(name):
-	case len(row.time) < nanoDigits || slices.ContainsFunc(table.Words(name), timeRole.IsLikely):
+	case len(row.time) < nanoDigits:
+		return nil
+	case slices.ContainsFunc(table.Words(name), timeRole.IsLikely):
+		if t.Year() < 2010 {
+			rd.Note(fmt.Sprintf("line %d: read %s in %s as Unix nanoseconds, in %d; if it is a Snowflake key, give --time with --layout; "+
+				"if it is .NET ticks, export it as a date and time", row.line, row.time, rd.shape.timeName(), t.UTC().Year()))
+		}
 		return nil
 	case t.Year() >= 2010 && !farAhead(t):
 		rd.Note(fmt.Sprintf("read %s as Unix nanoseconds; if it holds Snowflake keys, give --layout", rd.shape.timeName()))
@@ -179,6 +191,11 @@ func (rd *reader) checkKey(row heldRow, t time.Time) error {
 func (rd *reader) end(file *textfile.Reader) error {
 	if err := rd.release(&rd.undated); err != nil {
 		return err
+	}
+	// One Unix time in a hundred from those years looks like an hour by chance.
+	if 2*rd.hours > rd.summary.Events {
+		return fmt.Errorf("line %d: %w %q: it may be a date and an hour (%s) or Unix seconds (%s)",
+			rd.hour.line, timetext.ErrAmbiguous, rd.hour.time, timetext.YMD, timetext.Unix)
 	}
 	// A file that is still being written, or was copied in part, ends within a line.
 	cutLine := 0

@@ -133,5 +133,8 @@ func openDelimited(sample []textfile.Line, file *textfile.Reader, options *Optio
 		options.Note(fmt.Sprintf("took %s for the time, but %s looks like one too; choose with --time", best.name(best.time), best.name(best.id)))
 	}
 	file.Unread(sample...)
-	return &delimited{Splitter: table.Splitter{Lines: file, Separator: best.separator}, shape: best.shape, note: options.Note}, nil
+	return &delimited{
+		Splitter: table.Splitter{Lines: file, Separator: best.separator}, shape: best.shape, note: options.Note,
+		zone: options.Times.Zone.String(), zoneColumn: best.findZone(),
+	}, nil
 }

@@ -71,14 +71,24 @@ func (p *Parser) number(s, whole, fraction string) (time.Time, error) {
 }
 
 // compact reads 20240131, 202401310930 or 20240131093000. As counts those would
-// lie in the 1970s or centuries ahead.
+// lie in the 1970s or centuries ahead. 2024013109 would lie in 2034, so it needs YMD.
 func (p *Parser) compact(digits string) (time.Time, bool) {
 	const layout = "20060102150405"
-	if n := len(digits); n != 8 && n != 12 && n != 14 || digits[:2] != "19" && digits[:2] != "20" {
+	if n := len(digits); n != 8 && n != 12 && n != 14 && (n != 10 || p.Format != YMD) || digits[:2] != "19" && digits[:2] != "20" {
 		return time.Time{}, false
 	}
 	t, err := time.ParseInLocation(layout[:len(digits)], digits, p.zone())
 	return t, err == nil
+}
+
+// MayBeHour reports whether s, such as 2024013109, is a date and an hour that p
+// takes for Unix seconds because its format does not say which.
+func (p *Parser) MayBeHour(s string) bool {
+	if len(s) != len("2024013109") || p.Format != "" && p.Format != Auto && p.Format != DMY && p.Format != MDY {
+		return false
+	}
+	_, ok := (&Parser{Format: YMD}).compact(s)
+	return ok
 }
 
 // serial reads a spreadsheet's days since 1899-12-30, to the millisecond.
