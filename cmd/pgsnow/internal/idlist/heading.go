@@ -119,7 +119,7 @@ func (l *list) checkOneColumn(header, row textfile.Line) error {
 	}
 	large, other := 0, 0
 	for item := range l.Split(row.Text) {
-		if item.Key != "" || item.Err == nil && item.ID >= 1<<53 {
+		if item.isLarge() {
 			large++
 		} else {
 			other++

@@ -44,6 +44,8 @@ type list struct {
 
 	early []textfile.Line // the lines up to the first ID, or the first bad entry
 	sawID bool
+
+	notedMix bool
 }
 
 // Read passes each item to emit, as soon as its line has been read. An error of emit ends it.
@@ -161,11 +163,18 @@ func (l *list) emitCell(line int, cell string, err error) error {
 
 func (l *list) emitText(line int, text string) error {
 	text = textfile.Trim(text)
+	large, other := false, false
 	for item := range l.Split(text[len(listMarker.FindString(text)):]) {
 		item.Line = line
 		if err := l.emitItem(item); err != nil {
 			return err
 		}
+		large, other = large || item.isLarge(), other || !item.isLarge()
+	}
+	// This cannot be an error, since a list may hold old serial keys among the others.
+	if large && other && l.rows == nil && l.Column == "" && !l.notedMix {
+		l.notedMix = true
+		l.Note(fmt.Sprintf("line %d: took every entry for an ID; if this is a table, choose the IDs with --column, as in --column 1", line))
 	}
 	return nil
 }

@@ -20,6 +20,9 @@ type Item struct {
 	Err  error
 }
 
+// isLarge reports whether the item is a key, or a number too large to be anything but an ID.
+func (i Item) isLarge() bool { return i.Key != "" || i.Err == nil && i.ID >= 1<<53 }
+
 // Syntax is how IDs are written.
 type Syntax struct {
 	Encoding snowflake.Encoding
