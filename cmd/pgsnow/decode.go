@@ -39,6 +39,8 @@ objects it reads --column, or else the one named id, or else the first whose nam
 ends in id or key. A bad entry is reported, the rest are decoded, and the exit
 status is 1.
 
+In a link's path it reads each decimal ID of 15 digits or more.
+
 It reads prefixed and masked keys too, alone or inside a link, and writes them with
 --prefixed or --masked. Masked keys need their secrets, from ` + secretVariable + `
 or --secret-file, with commas or line breaks between them. The first one writes.

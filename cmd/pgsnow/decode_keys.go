@@ -52,7 +52,7 @@ func parseKey(key string, mask func() (*snowflake.Mask, error)) (snowflake.ID, e
 			return 0, maskError{err}
 		}
 		id, err := snowflake.Masked(prefix, m).Parse(key)
-		if err != nil {
+		if err != nil && key == strings.ToLower(key) { // upper case is wrong under any secret
 			err = fmt.Errorf("%w; if %.100q is whole, its secret is not among those given", err, key)
 		}
 		return id, err

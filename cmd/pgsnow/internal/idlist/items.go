@@ -40,6 +40,10 @@ var (
 	// error. The digit after the underscore tells it from a name such as user_id.
 	keyLike = regexp.MustCompile(`[A-Za-z]\w*_[0-7][0-9A-Za-z]{9,}\b`)
 	escape  = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+
+	linkStart = regexp.MustCompile(`^(?:[a-z]+://|[\w.-]+\.[a-z]{2,}/|/)`)
+	// pathNumber matches a part of a link's path that is too long for a page, a date or a time.
+	pathNumber = regexp.MustCompile(`/\d{15,}\b`)
 )
 
 // Split returns the items in one piece of text.
@@ -57,14 +61,20 @@ func (s Syntax) Split(text string) iter.Seq[Item] {
 			}
 		}
 		for field := range strings.FieldsFuncSeq(text, isSeparator) {
-			keys := keysIn(field)
+			numbers, keys := s.idsIn(field)
+			for _, number := range numbers {
+				id, err := s.Encoding.Parse(strings.TrimPrefix(number, "/"))
+				if !yield(Item{ID: id, Err: err}) {
+					return
+				}
+			}
 			for _, key := range keys {
 				id, err := s.ParseKey(key)
 				if !yield(Item{ID: id, Key: key, Err: err}) {
 					return
 				}
 			}
-			if keys == nil && field != "=" { // of ="123", which keeps a spreadsheet from rounding
+			if numbers == nil && keys == nil && field != "=" { // of ="123", which keeps a spreadsheet from rounding
 				id, err := s.Encoding.Parse(field)
 				if !yield(Item{ID: id, Err: err}) {
 					return
@@ -72,6 +82,29 @@ func (s Syntax) Split(text string) iter.Seq[Item] {
 			}
 		}
 	}
+}
+
+// idsIn returns the keys in field and, if it is a link, the long numbers in its path.
+func (s Syntax) idsIn(field string) (numbers, keys []string) {
+	if !strings.Contains(field, "/") || !linkStart.MatchString(field) {
+		return nil, keysIn(field)
+	}
+	path, query := field, ""
+	if i := strings.IndexAny(field, "?#"); i >= 0 {
+		path, query = field[:i], field[i:]
+	}
+	if s.Encoding == snowflake.Decimal {
+		numbers = pathNumber.FindAllString(path, -1)
+	}
+	// Beside an ID, what only resembles a key in the query is a word, such as spring_2024newsletter.
+	hasID := numbers != nil || wholeKey.MatchString(field)
+	keys = keysIn(path)
+	for _, key := range keysIn(query) {
+		if !hasID || wholeKey.MatchString(key) {
+			keys = append(keys, key)
+		}
+	}
+	return numbers, keys
 }
 
 // keysIn returns the keys in field, which may be a link.
