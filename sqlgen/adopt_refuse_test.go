@@ -58,6 +58,13 @@ func TestAdoptRefusesByName(t *testing.T) {
 			"SET ROLE @reader; GRANT SELECT ON v TO PUBLIC; RESET ROLE", "view public.v has a grant made by"},
 		{"CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY); CREATE TABLE o (n bigint DEFAULT nextval('t_id_seq'))",
 			"column n of table public.o uses public.t_id_seq"},
+		{table + "ALTER TABLE t ADD no text DEFAULT 'N' || currval('t_id_seq')", "the default of public.t.no calls currval() on public.t_id_seq"},
+		{table + "CREATE TABLE r (t integer DEFAULT currval('t_id_seq'))", "the default of public.r.t calls currval()"},
+		{table + "CREATE TABLE r (t integer DEFAULT currval('t_id_seq'::text))", "the default of public.r.t calls currval()"},
+		{table + "CREATE TABLE r (n bigint DEFAULT nextval('t_id_seq'), t integer DEFAULT currval('t_id_seq') REFERENCES t)",
+			"the default of public.r.t calls currval()"},
+		{"CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY); CREATE TABLE r (t bigint DEFAULT currval(pg_get_serial_sequence('t', 'id')))",
+			"the default of public.r.t calls currval()"},
 		{"CREATE TABLE t (id bigserial PRIMARY KEY); INSERT INTO t VALUES (9000000000000000000)", "the key 9000000000000000000"},
 	} {
 		d.exec("DROP PUBLICATION IF EXISTS feed; DROP SCHEMA IF EXISTS public, other CASCADE; CREATE SCHEMA public; CREATE SCHEMA other;" + c.setUp)

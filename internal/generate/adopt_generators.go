@@ -77,7 +77,11 @@ func (a *adoption) planSequence(ctx context.Context, oid catalog.OID, keys []*ke
 			identity = k
 		}
 	}
-	uses, err := a.otherUses(ctx, seq, keys)
+	followers, err := a.refuseFollowers(ctx, seq, keys)
+	if err != nil {
+		return err
+	}
+	uses, err := a.otherUses(ctx, seq, keys, followers)
 	switch {
 	case err != nil:
 		return err
@@ -113,15 +117,42 @@ func (a *adoption) planSequence(ctx context.Context, oid catalog.OID, keys []*ke
 	return err
 }
 
-// otherUses describes what needs a sequence besides the given keys.
-func (a *adoption) otherUses(ctx context.Context, seq *catalog.Sequence, keys []*key) (uses []string, _ error) {
+// refuseFollowers refuses, and returns, the columns whose defaults ask a sequence for the key that it last gave.
+func (a *adoption) refuseFollowers(ctx context.Context, seq *catalog.Sequence, keys []*key) ([]*catalog.Column, error) {
+	followers, err := a.reader.Followers(ctx, seq)
+	if err != nil || len(followers) == 0 {
+		return nil, err
+	}
+	shared := false // a column goes on drawing from the sequence, so a default may be after that one's value
 	for _, user := range seq.Users {
 		if user.Relation != 0 {
 			c, err := a.reader.Column(ctx, user.ColumnID)
 			if err != nil {
 				return nil, err
 			}
-			if slices.Contains(keys, a.keyOf[c]) {
+			shared = shared || a.keyOf[c] == nil && strings.Contains(string(c.Default), "nextval(")
+		}
+	}
+	followers = slices.DeleteFunc(followers, func(c *catalog.Column) bool {
+		near := a.holds[c] || slices.ContainsFunc(keys, func(k *key) bool { return k.Table == c.Table })
+		return a.keyOf[c] != nil || shared && !near
+	})
+	for _, c := range followers {
+		a.refuse("the default of %s calls currval() on %s, which will give no more keys; "+
+			"drop that default, and set the column in a trigger or from INSERT ... RETURNING", c.FullName(), seq.Name)
+	}
+	return followers, nil
+}
+
+// otherUses describes what needs a sequence besides the given keys and their followers.
+func (a *adoption) otherUses(ctx context.Context, seq *catalog.Sequence, keys []*key, followers []*catalog.Column) (uses []string, _ error) {
+	for _, user := range seq.Users {
+		if user.Relation != 0 {
+			c, err := a.reader.Column(ctx, user.ColumnID)
+			if err != nil {
+				return nil, err
+			}
+			if slices.Contains(keys, a.keyOf[c]) || slices.Contains(followers, c) {
 				continue
 			}
 		}

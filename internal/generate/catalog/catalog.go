@@ -37,6 +37,7 @@ type Reader struct {
 	referrers, targets map[ColumnID][]ColumnID
 	publications       map[OID][]string
 	sequenceCallers    []routineSource
+	currvalDefaults    []ColumnID
 }
 
 // Open starts a Reader that knows the given relations by name. Each name is

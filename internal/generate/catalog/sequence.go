@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -96,4 +97,34 @@ func (r *Reader) Callers(ctx context.Context, s *Sequence) (callers []string, er
 		}
 	}
 	return callers, nil
+}
+
+// currvalCall matches a call as the server prints it, and gives the sequence's name, or else its table's and its column's.
+var currvalCall = regexp.MustCompile(`\bcurrval\(+(?:pg_get_serial_sequence\()?'((?:[^']|'')*)'(?:::text, '((?:[^']|'')*)')?`)
+
+// Followers returns the columns whose defaults call currval on s.
+func (r *Reader) Followers(ctx context.Context, s *Sequence) (followers []*Column, err error) {
+	if r.currvalDefaults == nil {
+		if r.currvalDefaults, err = list[ColumnID](ctx, r, "currval_defaults"); err != nil {
+			return nil, err
+		}
+	}
+	columns, err := r.columnsOf(ctx, r.currvalDefaults)
+	return slices.DeleteFunc(columns, func(c *Column) bool { return !c.follows(s) }), err
+}
+
+func (c *Column) follows(s *Sequence) bool {
+	plain := strings.NewReplacer(`"`, "", "'", "").Replace
+	for _, call := range currvalCall.FindAllStringSubmatch(string(c.Default), -1) {
+		name, want := call[1], s.Name
+		if call[2] != "" {
+			name, want = name+"."+call[2], s.OwnedBy
+		}
+		for _, schema := range []string{"", string(c.Table.Schema) + ".", "public."} {
+			if strings.EqualFold(plain(schema+name), plain(string(want))) {
+				return true
+			}
+		}
+	}
+	return false
 }
