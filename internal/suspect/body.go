@@ -8,12 +8,14 @@ import (
 // A walker reads one routine's body, and makes the edges.
 type walker struct {
 	*schema
-	routine   *routine
-	path      []string // where a name without a schema is looked for
-	variables map[string]*value
-	temporary map[string]value  // temporary and transition tables
-	texts     map[string]tokens // what was last assigned to a variable, in case EXECUTE runs it
-	inserted  *key              // of the table that it last inserted into
+	routine      *routine
+	on           *table   // whose rows NEW and OLD are
+	beforeInsert bool     // as in trigger
+	path         []string // where a name without a schema is looked for
+	variables    map[string]*value
+	temporary    map[string]value  // temporary and transition tables
+	texts        map[string]tokens // what was last assigned to a variable, in case EXECUTE runs it
+	inserted     *key              // of the table that it last inserted into
 }
 
 // readRoutine reads a trigger's function once for each table, since NEW and OLD differ.
@@ -27,6 +29,7 @@ func (s *schema) readRoutine(r *routine) {
 	for _, trigger := range r.triggers {
 		t := s.byOID[trigger.Relation]
 		w := s.walker(r, t)
+		w.beforeInsert = trigger.BeforeInsert
 		for _, name := range trigger.Transitions {
 			w.temporary[name] = rowOf(t, name)
 		}
@@ -35,7 +38,7 @@ func (s *schema) readRoutine(r *routine) {
 }
 
 func (s *schema) walker(r *routine, on *table) *walker {
-	w := &walker{schema: s, routine: r, variables: map[string]*value{}, temporary: map[string]value{}, texts: map[string]tokens{}}
+	w := &walker{schema: s, routine: r, on: on, variables: map[string]*value{}, temporary: map[string]value{}, texts: map[string]tokens{}}
 	for _, item := range lex(r.Path).list() {
 		w.path = append(w.path, item.at(0).last())
 	}
@@ -277,8 +280,13 @@ func (w *walker) assign(target token, source tokens) {
 // storeInto stores a row in the variables that the targets name.
 func (w *walker) storeInto(targets tokens, row []value) {
 	var variables []value
-	for _, target := range targets.list() {
-		variables = append(variables, w.scope().lookUp(target.at(0).name))
+	for i, target := range targets.list() {
+		name := target.at(0).name
+		variables = append(variables, w.scope().lookUp(name))
+		// What is given the key's own value, as in "NEW.id := OLD.id", is no new key.
+		if slot := variables[i].slot; len(name) == 2 && name[0] == "new" && slot != nil && (i >= len(row) || row[i].slot != slot) {
+			w.setNew(slot)
+		}
 	}
 	record := w.variables[targets.at(0).last()]
 	switch {
@@ -291,6 +299,19 @@ func (w *walker) storeInto(targets tokens, row []value) {
 		}
 	default:
 		w.store(variables[0], row)
+	}
+}
+
+// setNew finds a trigger that gives a new row its key, unless it mints that.
+func (w *walker) setNew(field *place) {
+	k := field.key
+	if !w.beforeInsert || k == nil || k.column != field.column || k.table.key != k {
+		return
+	}
+	mints := false
+	w.routine.eachWord(func(word string) { mints = mints || word == "next_id" })
+	if !mints {
+		w.suspect(k, fmt.Sprintf("sets %s itself, so that a new row may get no ID", k.label()))
 	}
 }
 

@@ -214,12 +214,7 @@ func (s *scope) useSequence(function string, arguments tokens) {
 		}
 		return
 	}
-	var constants []tokens
-	arguments.walk(func(t token) {
-		if t.kind == stringToken {
-			constants = append(constants, lex(t.text))
-		}
-	})
+	constants := s.namesIn(arguments)
 	if len(constants) == 0 {
 		return
 	}
@@ -247,4 +242,33 @@ func (s *scope) useSequence(function string, arguments tokens) {
 	case k != nil:
 		s.suspect(k, fmt.Sprintf("calls %s() on the sequence of %s, which gives no IDs", function, k.label()))
 	}
+}
+
+// namesIn returns the names that some arguments spell. If they take that of a
+// trigger's own table, it comes first, with any suffix such as "_id_seq".
+func (s *scope) namesIn(arguments tokens) []tokens {
+	var texts []string
+	own := false
+	arguments.walk(func(t token) {
+		if t.kind == stringToken {
+			texts = append(texts, t.text)
+		}
+		own = own || s.on != nil && vocabulary("tg_table_name tg_relname tg_relid").has(t.word())
+	})
+	var names []tokens
+	if own {
+		names = []tokens{{{kind: nameToken, name: []string{s.on.Schema, s.on.Name}}}}
+	}
+	for _, text := range texts {
+		if own { // leave out the schema, and what only joins or quotes the parts
+			text = strings.Trim(formatSpecifier.ReplaceAllString(text[strings.LastIndex(text, ".")+1:], ""), `"`)
+		}
+		switch {
+		case own && len(names) == 1 && strings.HasPrefix(text, "_"):
+			names[0][0].name[1] += text
+		case !own || text != "":
+			names = append(names, lex(text))
+		}
+	}
+	return names
 }

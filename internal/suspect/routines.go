@@ -41,6 +41,7 @@ type routine struct {
 type trigger struct {
 	Relation, Function uint32
 	Transitions        []string // the names of its transition tables
+	BeforeInsert       bool     // it can change a row that is being inserted
 }
 
 func (r *routine) described() string { return r.Kind + " " + r.Label }
