@@ -287,6 +287,9 @@ func (w *walker) storeInto(targets tokens, row []value) {
 		if slot := variables[i].slot; len(name) == 2 && name[0] == "new" && slot != nil && (i >= len(row) || row[i].slot != slot) {
 			w.setNew(slot)
 		}
+		if v := w.variables[target.at(0).last()]; v != nil && v.slot != nil && v.slot == variables[i].slot && i < len(row) && row[i].object() != nil {
+			v.members = row[i].object()
+		}
 	}
 	record := w.variables[targets.at(0).last()]
 	switch {

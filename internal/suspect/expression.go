@@ -44,8 +44,9 @@ func (s *scope) arithmetic(parts []clause) value {
 		whole := len(part.tokens) == 1 && constant.kind == numberToken && !strings.ContainsAny(constant.text, ".eE")
 		switch {
 		case part.word == "->>" || part.word == "->":
-			field, _ := v.field(constant.text)
-			v = value{from: field.from}
+			v = v.member(constant.text)
+		case v.object() != nil && (part.word == "-" || part.word == "||"): // JSON with fewer members, or more
+			v = value{from: either(v, right).from, members: v.object()}
 		case part.word == "||" && constant.kind != stringToken && parts[i].at(0).kind != stringToken:
 			v = value{from: either(v, right).from}
 		case len(parts[0].tokens) == 0 && i == 0: // a sign
@@ -70,7 +71,7 @@ func (s *scope) cast(v value, operand tokens, typeName token) value {
 	only := operand.at(0)
 	constant := len(operand) == 1 && (only.kind == stringToken || only.kind == numberToken || only.word() == "null")
 	if constant || !s.narrowTypes[typeName.last()] {
-		return value{name: v.name, from: v.from, fields: v.fields}
+		return value{name: v.name, from: v.from, fields: v.fields, members: v.members}
 	}
 	cast := variable(s.routine, v.name, "cast to "+typeName.last(), true)
 	s.copy(cast.slot, v)
@@ -94,6 +95,8 @@ func (s *scope) operand(e tokens) value {
 		return s.call(first, second.inside)
 	case first.last() == "*" && len(first.name) > 1:
 		return s.row(first.name[len(first.name)-2])
+	case first.kind == nameToken && second.kind == bracketsToken && second.inside.at(0).kind == stringToken: // doc['id']
+		return s.lookUp(first.name).member(second.inside[0].text)
 	case first.kind == nameToken:
 		return s.lookUp(first.name)
 	case first.kind != parenToken:
@@ -161,7 +164,7 @@ func (s *scope) call(function token, inside tokens) value {
 	case len(arguments) > 0 && passesFirst.has(name):
 		result = either(arguments[0])
 	case len(arguments) > 0 && convertsFirst.has(name):
-		result = value{from: arguments[0].from, fields: arguments[0].fields}
+		result = value{from: arguments[0].from, fields: arguments[0].fields, members: arguments[0].members}
 	case name == "int4" || name == "int2":
 		result = s.cast(either(arguments...), inside, function)
 	default:

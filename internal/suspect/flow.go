@@ -39,6 +39,8 @@ type value struct {
 	bigint *column  // as in place
 	slot   *place   // where an assignment to it goes
 
+	members []value // of a JSON object that is kept in a variable
+
 	fields []value // of a row
 	table  *table  // whose row type it has
 	star   *table  // it came of expanding this table's *
@@ -87,6 +89,20 @@ func (v value) field(name string) (value, bool) {
 	return value{}, false
 }
 
+// object returns the members of a value that is a row turned into JSON.
+func (v value) object() []value {
+	if v.members != nil {
+		return v.members
+	}
+	return v.fields
+}
+
+// member is what "v ->> 'name'" gives.
+func (v value) member(name string) value {
+	field, _ := value{fields: v.object()}.field(name)
+	return value{from: field.from}
+}
+
 // expanded returns a row's fields, as row.* gives them.
 func (v value) expanded() []value {
 	fields := slices.Clone(v.fields)
@@ -110,6 +126,9 @@ func either(values ...value) value {
 		}
 		if all.bigint == nil {
 			all.bigint = v.bigint
+		}
+		if all.members == nil {
+			all.members = v.members
 		}
 		if all.fields == nil {
 			all.fields, all.table = v.fields, v.table

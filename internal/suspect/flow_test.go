@@ -40,6 +40,8 @@ func TestCopies(t *testing.T) {
 		{"into its own row", trigger("BEGIN NEW.crew := NEW.id;"), "ship.crew"},
 		{"through a record", trigger("DECLARE r record; BEGIN r := NEW; INSERT INTO diary (a) VALUES (r.id);"), "diary.a"},
 		{"through JSON", trigger("BEGIN INSERT INTO diary (a) VALUES ((to_jsonb(NEW) ->> 'id')::bigint);"), "diary.a"},
+		{"through a JSON variable", trigger("DECLARE r jsonb := to_jsonb(NEW); BEGIN INSERT INTO diary VALUES ((r ->> 'id')::bigint, (r ->> 'crew')::bigint);"), "diary.a"},
+		{"through two of them", trigger("DECLARE q json; r jsonb; BEGIN SELECT row_to_json(NEW) INTO q; r := q::jsonb - 'name'; UPDATE diary SET b = r['id']::bigint;"), "diary.b"},
 		{"through a helper", plpgsql("note(k bigint) RETURNS void", "BEGIN INSERT INTO diary (b) VALUES (k);") + trigger("BEGIN PERFORM note(NEW.id);"), "diary.b"},
 		{"by EXECUTE", trigger("BEGIN EXECUTE format('INSERT INTO diary (a, b) VALUES (%s, $1)', NEW.crew) USING NEW.id;"), "diary.b"},
 		{"from a transition table", plpgsql("f() RETURNS trigger", "BEGIN INSERT INTO diary (a) SELECT id FROM gone; RETURN NULL;") +
