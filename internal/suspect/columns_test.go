@@ -53,6 +53,8 @@ func TestValues(t *testing.T) {
 		{"a few codes", filled("status_id", "n % 3"), "t.status_id?"},
 		{"years", filled("x", "1950 + n % 70"), ""},
 		{"a quantity", filled("price_cents", "1000 + n * 13"), ""},
+		{"measures", filled("elevation, 1000 + n * 7 AS latency, 4000 + n AS mileage, 900 + n * 11 AS rpm, n * 19 AS xp", "1000 + n * 13"), ""},
+		{"codes", filled("postal_code, 1000 + n * 7 AS pin, 4000 + n AS sku", "1000 + n * 13"), ""},
 		{"round numbers", filled("x", "1000 + n % 40 * 100"), ""},
 		{"beyond the keys", filled("x", "5900 + n"), ""},
 		{"between the keys", filled("x", "4001 + 2 * n") + "; DELETE FROM people WHERE id % 2 = 1", ""},

@@ -66,9 +66,12 @@ const (
 	// copyWords turn a table's name into that of a table which keeps its old rows.
 	copyWords vocabulary = "archive archived history hist audit audits log logs deleted old backup bak copy trash versions snapshot snapshots staging"
 
-	// quantityWords name what is counted or measured.
-	quantityWords vocabulary = `age amount balance budget bytes capacity cents cost count counter day days distance duration fee height
-		hits hour hours lat latitude length level limit lon longitude max millis milliseconds min minutes month ms percent points population
-		port position postcode price priority qty quantity rank rating revenue salary score seconds secs size sort stock sum total
-		version views volume weight width year zip zipcode`
+	// quantityWords name what is counted or measured, and codes that are no keys.
+	quantityWords vocabulary = `age altitude amount balance barcode bitrate bpm budget bytes calories capacity cents clicks cost count
+		counter day days delay depth diameter distance downloads duration ean elapsed elevation fee frequency grams height hits horsepower hour
+		hours hz impressions income karma kb kg km kwh lat latency latitude length level likes limit lon longitude mass max mb meters metres
+		micros mileage miles millis milliseconds min minutes month ms nanos odometer otp percent pin pincode pixels plu points population port
+		position postal postalcode postcode pressure price priority profit px qty quantity quota radius rank rating reputation revenue rpm
+		salary score seconds secs size sku sort speed steps stock sum temperature timeout torque total ttl upc uptime velocity version views
+		voltage volume wage wattage watts weight width xp year zip zipcode`
 )
