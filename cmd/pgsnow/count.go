@@ -54,7 +54,7 @@ These may be right, so they are counted, with a remark on standard error:
   - two unnamed columns that both look like times (the likelier, or the second)
   - an unnamed column of Unix nanoseconds, which may be Snowflake keys
   - Unix nanoseconds before 2010, which may be Snowflake keys or .NET ticks
-  - a zone or offset in a later column that is not applied to the time
+  - a column of zones or offsets, which is not applied to the time
   - dates beside a time of day that is not in the next column
   - times that are all in 1970 or earlier, or all over a year ahead
   - a last line with no line ending, and a time shorter than all the others

@@ -13,7 +13,6 @@ import (
 var (
 	// A time that ends without a zone, and what a space may have cut from it.
 	bareClock    = regexp.MustCompile(`(?:^|[ T:])\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?$`)
-	zoneless     = regexp.MustCompile(`(?:^|[ T:])\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?i: ?[ap]\.?m\.?)?$`)
 	meridiemOnly = regexp.MustCompile(`^(?i)[ap]\.?m\.?$`)
 	offsetOnly   = regexp.MustCompile(`^[+-](?:0\d|1[0-4]):?(?:00|30|45)\]?$`)
 )
@@ -24,10 +23,9 @@ type delimited struct {
 	shape
 	note func(string)
 
-	zone       string // of times that name none
-	zoneColumn int    // from findZone
+	zoneColumn int // named as a zone or an offset, or -1; and -1 after the remark on it
 
-	notedHash, notedQuote, notedZone bool
+	notedHash, notedQuote bool
 }
 
 func (t *delimited) columns() *shape { return &t.shape }
@@ -48,6 +46,7 @@ func (t *delimited) next() (entry, error) {
 			return entry{}, table.BadRow(r.Line, fmt.Errorf("the time (%s) is empty", t.name(t.time)))
 		default:
 			t.watchQuotes(r)
+			t.watchZone(when, r)
 			return entry{r.Line, r.Cell(t.id), t.withTail(when, r)}, nil
 		}
 	}
@@ -60,45 +59,18 @@ func (t *delimited) withTail(when string, r table.Row) string {
 	if next >= len(r.Cells) || !strings.Contains(when, ":") {
 		return when
 	}
+	tail := ""
 	if next != t.id && len(r.Cells[next]) <= len("a.m.") && meridiemOnly.MatchString(r.Cells[next]) {
-		if whole := when + " " + r.Cells[next]; bareClock.MatchString(when) && timetext.Resembles(whole) {
-			when = whole
-		}
-		next++
+		tail, next = " "+r.Cells[next], next+1
 	}
-	column := max(next, t.zoneColumn)
-	cell, named := r.Cell(column), column == t.zoneColumn
-	isOffset := offsetOnly.MatchString(cell)
-	// Under another name, or between commas, -0800 may as well be an amount. Further
-	// on in the row it may be another time's.
-	applies := isOffset && column == next && (named || t.Separator == " " && t.header == nil)
-	doubtful := !t.notedZone && (isOffset || named && cell != "" && cell != t.zone)
-	switch {
-	case column == t.id || !applies && !doubtful || !zoneless.MatchString(when):
-	case applies && timetext.Resembles(when+" "+cell):
-		return when + " " + cell
-	case doubtful:
-		t.notedZone = true
-		t.note(fmt.Sprintf("line %d: read the time in %s, and left out %.40q in %s; if that is its zone, "+
-			"give --zone, or write it as +09:00 in the next column, named offset", r.Line, t.zone, cell, t.name(column)))
+	// Under a header, or between commas, -0800 may as well be an amount.
+	if t.Separator == " " && t.header == nil && next != t.id && offsetOnly.MatchString(r.Cell(next)) {
+		tail += " " + r.Cell(next)
+	}
+	if tail != "" && bareClock.MatchString(when) && timetext.Resembles(when+tail) {
+		return when + tail
 	}
 	return when
-}
-
-// findZone returns the first column after the time that is named as a zone or an
-// offset, or -1. A time that is named as UTC needs none.
-func (s *shape) findZone() int {
-	last := max(s.time, s.clock)
-	name := table.Row{Cells: s.header}.Cell(last)
-	if words := table.Words(strings.NewReplacer("(", " ", "[", " ").Replace(name)); slices.Contains(words, "utc") || slices.Contains(words, "gmt") {
-		return -1
-	}
-	for i := last + 1; i < len(s.header); i++ {
-		if zoneRole.IsLikely(s.header[i]) {
-			return i
-		}
-	}
-	return -1
 }
 
 // isRemark reports whether r, which has no time, is a report's units under the

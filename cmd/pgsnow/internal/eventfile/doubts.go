@@ -11,7 +11,7 @@ import (
 )
 
 // This file watches for events that would be left out without a word, because
-// they stand where a title, a comment or the inside of a cell can.
+// they stand where a title, a comment or the inside of a cell can, and for their zones.
 
 // isEvent reports whether r has an ID and a time in their places.
 func (s *shape) isEvent(r table.Row) bool {
@@ -72,4 +72,19 @@ func (t *delimited) watchQuotes(r table.Row) {
 			}
 		}
 	}
+}
+
+// watchZone remarks, once, on a zone in a column of its own beside a time that
+// names none. It is not applied: as often it is the user's, and the time is UTC.
+func (t *delimited) watchZone(when string, r table.Row) {
+	if t.zoneColumn < 0 || t.zoneColumn == t.time || t.zoneColumn == t.clock {
+		return
+	}
+	zone := r.Cell(t.zoneColumn)
+	if zone == "" || zone == "UTC" || !bareClock.MatchString(when) {
+		return
+	}
+	t.note(fmt.Sprintf("line %d: %.40q in %s is not applied to the time; if that is a local time, "+
+		"give --zone, or export each time with its offset", r.Line, zone, t.name(t.zoneColumn)))
+	t.zoneColumn = -1
 }

@@ -135,6 +135,6 @@ func openDelimited(sample []textfile.Line, file *textfile.Reader, options *Optio
 	file.Unread(sample...)
 	return &delimited{
 		Splitter: table.Splitter{Lines: file, Separator: best.separator}, shape: best.shape, note: options.Note,
-		zone: options.Times.Zone.String(), zoneColumn: best.findZone(),
+		zoneColumn: slices.IndexFunc(best.header, zoneRole.IsLikely),
 	}, nil
 }
