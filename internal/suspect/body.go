@@ -314,7 +314,7 @@ func (w *walker) setNew(field *place) {
 	mints := false
 	w.routine.eachWord(func(word string) { mints = mints || word == "next_id" })
 	if !mints {
-		w.suspect(k, fmt.Sprintf("sets %s itself, so that a new row may get no ID", k.label()))
+		w.suspect(k, fmt.Sprintf("sets %s itself, so that a new row may get no ID (remove that assignment)", k.label()))
 	}
 }
 
