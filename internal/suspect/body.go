@@ -282,13 +282,21 @@ func (w *walker) storeInto(targets tokens, row []value) {
 	var variables []value
 	for i, target := range targets.list() {
 		name := target.at(0).name
-		variables = append(variables, w.scope().lookUp(name))
-		// What is given the key's own value, as in "NEW.id := OLD.id", is no new key.
-		if slot := variables[i].slot; len(name) == 2 && name[0] == "new" && slot != nil && (i >= len(row) || row[i].slot != slot) {
-			w.setNew(slot)
+		variable := w.scope().lookUp(name)
+		variables = append(variables, variable)
+		if variable.slot == nil {
+			continue
 		}
-		if v := w.variables[target.at(0).last()]; v != nil && v.slot != nil && v.slot == variables[i].slot && i < len(row) && row[i].object() != nil {
-			v.members = row[i].object()
+		var given value
+		if i < len(row) {
+			given = row[i]
+		}
+		// What is given the key's own value, as in "NEW.id := OLD.id", is no new key.
+		if len(name) == 2 && name[0] == "new" && given.slot != variable.slot {
+			w.setNew(variable.slot)
+		}
+		if v := w.variables[target.at(0).last()]; v != nil && v.slot == variable.slot && given.object() != nil {
+			v.members = given.object()
 		}
 	}
 	record := w.variables[targets.at(0).last()]

@@ -23,9 +23,9 @@ type delimited struct {
 	shape
 	note func(string)
 
-	zoneColumn int // named as a zone or an offset, or -1; and -1 after the remark on it
+	zoneColumn int // named as a zone or an offset, or -1
 
-	notedHash, notedQuote bool
+	notedHash, notedQuote, notedZone bool
 }
 
 func (t *delimited) columns() *shape { return &t.shape }

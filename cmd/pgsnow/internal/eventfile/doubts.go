@@ -77,7 +77,7 @@ func (t *delimited) watchQuotes(r table.Row) {
 // watchZone remarks, once, on a zone in a column of its own beside a time that
 // names none. It is not applied: as often it is the user's, and the time is UTC.
 func (t *delimited) watchZone(when string, r table.Row) {
-	if t.zoneColumn < 0 || t.zoneColumn == t.time || t.zoneColumn == t.clock {
+	if t.notedZone || t.zoneColumn < 0 || t.zoneColumn == t.time || t.zoneColumn == t.clock {
 		return
 	}
 	zone := r.Cell(t.zoneColumn)
@@ -86,5 +86,5 @@ func (t *delimited) watchZone(when string, r table.Row) {
 	}
 	t.note(fmt.Sprintf("line %d: %.40q in %s is not applied to the time; if that is a local time, "+
 		"give --zone, or export each time with its offset", r.Line, zone, t.name(t.zoneColumn)))
-	t.zoneColumn = -1
+	t.notedZone = true
 }
