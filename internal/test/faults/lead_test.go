@@ -128,20 +128,13 @@ func TestLeadOfANewProvider(t *testing.T) {
 		{"a restart", Spec{Providers: 1}, 2500 * time.Millisecond},
 		{"a failover", Spec{Providers: 1}, 2500 * time.Millisecond},
 		{"a restart, with MaxLead 1s", Spec{Providers: 1, MaxLead: time.Second}, 3500 * time.Millisecond},
-		{"a restart", Spec{Providers: 100, Pause: 100 * time.Millisecond}, 2500 * time.Millisecond},
+		{"a restart", Spec{Providers: 100, Pause: 100 * time.Millisecond}, 3500 * time.Millisecond},
 	}
 	for _, c := range size(starts[:1], starts) {
 		t.Run(c.name, func(t *testing.T) {
 			parallelUnlessCrowd(t, c.spec.Providers)
 			pg := newServer(t, "max_connections = 250")
 			sc := newScene(pg, bridgeable(t, 3*ample))
-			var logins time.Duration // what a crowd takes to start with no fence, which is no wait of ours
-			if c.spec.Providers > 1 {
-				crowd := sc.launch(Spec{Name: "before", URL: pg.url(), Providers: c.spec.Providers, Pause: c.spec.Pause})
-				logins = crowd.allRenew(c.spec.Providers, 1).startedIn
-				crowd.stop()
-				figure(t, "%d new providers with no restart: New took %s at most", c.spec.Providers, ms(logins))
-			}
 			if c.name == "a failover" {
 				old := pg
 				pg = old.standby()
@@ -153,8 +146,8 @@ func TestLeadOfANewProvider(t *testing.T) {
 			commits := pg.watchCommits()
 			c.spec.Name, c.spec.URL = "app", pg.url()
 			s := sc.launch(c.spec).crosses(pg, time.Second+trueTimes)
-			if soak && s.startedIn > logins+c.within {
-				t.Errorf("New took %s; want %s at most", s.startedIn, logins+c.within)
+			if soak && s.startedIn > c.within {
+				t.Errorf("New took %s; want %s at most", s.startedIn, c.within)
 			}
 			figure(t, "%d new providers after %s: New took %s at most; IDs led by %s at most; at most %d commits a second",
 				c.spec.Providers, c.name, ms(s.startedIn), ms(s.longestLead), commits())
