@@ -17,9 +17,9 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/pg"
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -164,7 +164,7 @@ func TestCutoverRefusals(t *testing.T) {
 	wantRefusal(t, nil, old, db.ErrInvalidConfig, "nil", old)
 	empty := pgtest.Pool(t)
 	wantRefusal(t, old, empty, db.ErrNotInstalled, "the new database", old)
-	must.Get(firstrelease.Run(t, empty.Config().ConnString(), "migrate"))
+	must.Get(released.First.Run(t, empty.Config().ConnString(), "migrate"))
 	wantRefusal(t, old, empty, db.ErrSchemaTooOld, "pgsnow migrate", old)
 	wantRefusal(t, empty, old, db.ErrSchemaTooOld, "the old database", old)
 

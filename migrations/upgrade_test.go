@@ -14,9 +14,9 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
@@ -24,7 +24,7 @@ import (
 func atVersion1(t *testing.T, flags ...string) *pgxpool.Pool {
 	t.Helper()
 	url := pgtest.URL(t)
-	must.Get(firstrelease.Run(t, url, append([]string{"migrate"}, flags...)...))
+	must.Get(released.First.Run(t, url, append([]string{"migrate"}, flags...)...))
 	return pgtest.Connect(t, url)
 }
 
@@ -59,8 +59,8 @@ func TestEveryWayUpgrades(t *testing.T) {
 			if id := mintOne(t, pool, ""); id == before {
 				t.Errorf("%d was minted again", id)
 			}
-			must.Get(firstrelease.Run(t, pool.Config().ConnString(), "migrate"))
-			must.Get(firstrelease.Run(t, pool.Config().ConnString(), "next"))
+			must.Get(released.First.Run(t, pool.Config().ConnString(), "migrate"))
+			must.Get(released.First.Run(t, pool.Config().ConnString(), "next"))
 		})
 	}
 }
@@ -72,7 +72,7 @@ func TestUpgradeStepAfterTheFirstReleasesFile(t *testing.T) {
 	pool := pgtest.Connect(t, url)
 	handle := must.Get(sql.Open("pgx", url))
 	defer handle.Close()
-	files := fstest.MapFS{"00001_pgsnow.sql": {Data: []byte(must.Get(firstrelease.Run(t, url, "sql", "install")))}}
+	files := fstest.MapFS{"00001_pgsnow.sql": {Data: []byte(must.Get(released.First.Run(t, url, "sql", "install")))}}
 	host := must.Get(goose.NewProvider(goose.DialectPostgres, handle, files,
 		goose.WithGoMigrations(migrations.UpgradeStep(2, migrations.Config{})), goose.WithDisableGlobalRegistry(true)))
 	must.Get(host.Up(t.Context()))
@@ -121,7 +121,7 @@ func TestUpLeavesASchemaThatStillServes(t *testing.T) {
 	url := owner.Config().ConnString()
 	role, roleURL := pgtest.Role(t, url)
 	cfg := migrations.Config{Grant: []string{role}}
-	must.Get(firstrelease.Run(t, url, "migrate", "--grant", role))
+	must.Get(released.First.Run(t, url, "migrate", "--grant", role))
 	leaves := func(pool *pgxpool.Pool, upgradeFails error) {
 		t.Helper()
 		must.OK(t, migrations.Up(t.Context(), pool, cfg))
@@ -162,7 +162,7 @@ func TestUpgradeKeepsTheOwnerAndTheMinters(t *testing.T) {
 	minter, minterURL := pgtest.Role(t, url)
 	stranger, _ := pgtest.Role(t, url)
 	pgtest.Exec(t, admin, "CREATE SCHEMA pgsnow AUTHORIZATION "+owner)
-	must.Get(firstrelease.Run(t, ownerURL, "migrate", "--grant", minter))
+	must.Get(released.First.Run(t, ownerURL, "migrate", "--grant", minter))
 	pgtest.Exec(t, admin, "ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC; ALTER DEFAULT PRIVILEGES GRANT EXECUTE ON FUNCTIONS TO "+stranger)
 	must.OK(t, migrations.Up(t.Context(), admin, migrations.Config{}))
 

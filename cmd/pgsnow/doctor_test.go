@@ -12,9 +12,9 @@ import (
 
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/doctor"
 	"github.com/pgsnow/pgsnow/internal/localpg"
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 )
 
 // wantProblem requires that doctor exits 1 for one problem, of this check, and
@@ -133,7 +133,7 @@ func TestDoctorSaysWhyASchemaWasNotUpgraded(t *testing.T) {
 	t.Parallel()
 	owner := pgtest.URL(t)
 	role, minter := pgtest.Role(t, owner)
-	must.Get(firstrelease.Run(t, owner, "migrate", "--grant", role))
+	must.Get(released.First.Run(t, owner, "migrate", "--grant", role))
 	wantProblem(t, minter, "schema", "older version", "not its owner")
 	if out := cli(t, "", "migrate", "--database-url", minter); out.code != 1 || !strings.Contains(out.stderr, "needs its owner") {
 		t.Errorf("migrate as a role that can only mint: %+v", out)

@@ -13,9 +13,9 @@ import (
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
 	"github.com/pgsnow/pgsnow/internal/leasedb"
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
@@ -50,7 +50,7 @@ func TestOneConnectionThroughAnUpgradeAndItsLoss(t *testing.T) {
 	adminURL := pgtest.URL(t)
 	admin := pgtest.Connect(t, adminURL)
 	role, roleURL := pgtest.Role(t, adminURL)
-	must.Get(firstrelease.Run(t, adminURL, "migrate", "--grant", role))
+	must.Get(released.First.Run(t, adminURL, "migrate", "--grant", role))
 	var sent traffic
 	pool := must.Get(pgxpool.ParseConfig(roleURL))
 	pool.ConnConfig.Tracer = &sent

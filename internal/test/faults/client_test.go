@@ -21,8 +21,8 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/idprovider"
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -65,7 +65,7 @@ func startClient(t *testing.T, l *ledger, s Spec) *client {
 	must.OK(t, err)
 	program := filepath.Join(binDir, "minter")
 	if s.Released {
-		program = firstrelease.Program(t, "internal/test/faults/minter", "internal/test/faults")
+		program = released.First.Program(t, "internal/test/faults/minter", "internal/test/faults")
 	}
 	c := &client{t: t, name: s.Name, released: s.Released, cmd: exec.Command(program, string(text)), read: make(chan error, 1)}
 	c.seen = seen{used: map[int]bool{}, renewals: map[int]uint64{}}

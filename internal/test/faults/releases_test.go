@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
@@ -39,7 +39,7 @@ func TestUpgradeUnderLiveMinting(t *testing.T) {
 		t.Fatal("the schema was not upgraded")
 	}
 	// A deploy that goes back to the first release.
-	_, err := firstrelease.Run(t, url, append([]string{"migrate"}, flags(cfg)...)...)
+	_, err := released.First.Run(t, url, append([]string{"migrate"}, flags(cfg)...)...)
 	must.OK(t, err)
 	clients = append(clients, sc.startBoth("later app", url)...)
 	for _, c := range clients {

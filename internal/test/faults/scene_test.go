@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -58,7 +58,7 @@ func newScene(s *server, cfg migrations.Config) *scene {
 // newReleasedScene has the first release install the space, at schema version 1.
 func newReleasedScene(s *server, cfg migrations.Config) *scene {
 	s.t.Helper()
-	_, err := firstrelease.Run(s.t, s.url(), append([]string{"migrate"}, flags(cfg)...)...)
+	_, err := released.First.Run(s.t, s.url(), append([]string{"migrate"}, flags(cfg)...)...)
 	must.OK(s.t, err)
 	return watch(s.t, cfg)
 }

@@ -56,13 +56,32 @@ func Main(m *testing.M) int {
 }
 
 // Missing skips the test because the machine lacks something. When PGSNOW_TEST_NO_SKIP is 1 it
-// fails the test instead. Tests skip in no other way.
+// fails the test instead. Tests skip in no other way, except by their tier.
 func Missing(t testing.TB, reason string) {
 	t.Helper()
 	if os.Getenv("PGSNOW_TEST_NO_SKIP") == "1" {
 		t.Fatalf("%s (PGSNOW_TEST_NO_SKIP=1 forbids skipping)", reason)
 	}
 	t.Skip(reason)
+}
+
+// NotShort leaves a test out of "go test -short", which needs no server and is quick. The functions
+// of this package that start a server call it themselves.
+func NotShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("left out by -short")
+	}
+}
+
+// Full leaves a test to .ci/run, which sets PGSNOW_TEST_FULL=1. That tier has the faults, the poolers,
+// the released libraries, and whatever takes long. Call it before the test starts anything.
+func Full(t testing.TB) {
+	t.Helper()
+	NotShort(t)
+	if os.Getenv("PGSNOW_TEST_FULL") != "1" {
+		t.Skip("runs with PGSNOW_TEST_FULL=1, as in .ci/run")
+	}
 }
 
 // NewDatabase is URL for examples, which have no testing.TB. The database lasts as long as the server.
@@ -96,6 +115,7 @@ func NewDatabase(ctx context.Context) (string, error) {
 // URL returns the superuser's URL for a fresh, empty database. It is safe in parallel tests.
 func URL(t testing.TB) string {
 	t.Helper()
+	NotShort(t)
 	databaseURL, err := NewDatabase(context.Background())
 	if errors.Is(err, localpg.ErrNotInstalled) {
 		Missing(t, err.Error())

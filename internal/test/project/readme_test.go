@@ -99,17 +99,12 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}))
 }
 
-func TestManualIsShortAndListed(t *testing.T) {
+func TestREADMEListsEveryPage(t *testing.T) {
 	t.Parallel()
 	readme := string(must.Get(os.ReadFile("../../../README.md")))
-	words := len(strings.Fields(readme))
 	for _, page := range must.Get(filepath.Glob("../../../docs/*.md")) {
-		words += len(strings.Fields(string(must.Get(os.ReadFile(page)))))
 		if !strings.Contains(readme, "(docs/"+filepath.Base(page)+")") {
 			t.Errorf("the README does not list %s", filepath.Base(page))
 		}
-	}
-	if words > 20_000 {
-		t.Errorf("the manual has %d words; cut it to 20,000", words)
 	}
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
 	"github.com/pgsnow/pgsnow/internal/leasedb"
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -61,7 +61,7 @@ func newTwin(t *testing.T, seed uint64, version int, cfg migrations.Config, seen
 	up, down, err := migrations.Script(w.cfg)
 	must.OK(t, err)
 	if version == 1 {
-		file, err := firstrelease.Run(t, "", "sql", "install",
+		file, err := released.First.Run(t, "", "sql", "install",
 			"--worker-range", w.cfg.WorkerRange.String(), "--horizon", w.cfg.Horizon.String(), "--skew", w.cfg.Skew.String())
 		must.OK(t, err)
 		up, down, _ = strings.Cut(file, "-- +goose Down")

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 )
 
 const sqlcEntry = `
@@ -108,8 +108,8 @@ func TestSqlcReadsEveryFormat(t *testing.T) {
 
 	// A team that began with the first release's file hides it, as the docs say, and upgrades.
 	p = open(t, gooseTool, pgtest.URL(t))
-	released := "-- migrate:down\n" + must.Get(firstrelease.Run(t, p.url, "sql", "install"))
-	must.OK(t, os.WriteFile(filepath.Join(p.dir, "00001_pgsnow.sql"), []byte(released), 0o600))
+	file := "-- migrate:down\n" + must.Get(released.First.Run(t, p.url, "sql", "install"))
+	must.OK(t, os.WriteFile(filepath.Join(p.dir, "00001_pgsnow.sql"), []byte(file), 0o600))
 	must.OK(t, errors.Join(p.write("table events"), p.write("install --from 1"), gooseTool.up(t.Context(), p)))
 	must.OK(t, os.CopyFS(filepath.Join(root, "upgraded"), os.DirFS(p.dir)))
 

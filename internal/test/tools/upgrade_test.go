@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 )
 
 func TestEveryToolUpgradesTheFirstRelease(t *testing.T) {
@@ -17,7 +17,7 @@ func TestEveryToolUpgradesTheFirstRelease(t *testing.T) {
 		t.Run(tool.name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, tool)
-			_, err := firstrelease.Run(t, p.url, "migrate", "--horizon", "1m")
+			_, err := released.First.Run(t, p.url, "migrate", "--horizon", "1m")
 			must.OK(t, err)
 			wantVersion := func(when string, want int) {
 				t.Helper()

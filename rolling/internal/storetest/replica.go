@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/scope"
 )
@@ -25,7 +25,7 @@ type replica struct {
 // kind and address, see testdata/replica. It is not safe for concurrent use.
 func FirstRelease(t *testing.T, clock *Clock, kind, address string) rolling.Store {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), firstrelease.Program(t, "rolling/internal/storetest/testdata/replica"), kind, address)
+	cmd := exec.CommandContext(t.Context(), released.First.Program(t, "rolling/internal/storetest/testdata/replica"), kind, address)
 	cmd.Stderr = os.Stderr
 	r := &replica{clock, json.NewEncoder(must.Get(cmd.StdinPipe())), json.NewDecoder(must.Get(cmd.StdoutPipe()))}
 	must.OK(t, cmd.Start())

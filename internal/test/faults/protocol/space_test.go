@@ -12,9 +12,9 @@ import (
 	"github.com/pgsnow/pgsnow/internal/lease"
 	"github.com/pgsnow/pgsnow/internal/leasedb"
 	"github.com/pgsnow/pgsnow/internal/pg"
-	"github.com/pgsnow/pgsnow/internal/test/firstrelease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
@@ -64,7 +64,7 @@ func (s *space) install() {
 
 func (s *space) installReleased() {
 	s.t.Helper()
-	_, err := firstrelease.Run(s.t, s.url, "migrate", "--worker-range", s.cfg.WorkerRange.String(), "--horizon", s.cfg.Horizon.String(), "--skew", s.cfg.Skew.String())
+	_, err := released.First.Run(s.t, s.url, "migrate", "--worker-range", s.cfg.WorkerRange.String(), "--horizon", s.cfg.Horizon.String(), "--skew", s.cfg.Skew.String())
 	must.OK(s.t, err)
 	s.identity = pgtest.Value[string](s.t, s.pool, `SELECT identity::text FROM pgsnow.space`)
 }

@@ -1,6 +1,7 @@
-// Package firstrelease builds the first release from its commit, so that tests can run its command
-// and its library beside today's. The source and the programs are kept in the user's cache folder.
-package firstrelease
+// Package released builds each release from its commit, so that tests can run its command and its
+// library beside today's. The source and the programs are kept in the user's cache folder.
+// A test that uses a release belongs to the full tier: see pgtest.Full.
+package released
 
 import (
 	"archive/zip"
@@ -23,37 +24,56 @@ import (
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
 
-const (
-	commit = "029150f30200ebfe10be93f4e71a591115f3c88b"
-	// patience bounds a build or a run. It is long, for the sake of loaded machines.
-	patience = 10 * time.Minute
+// Release is one released commit.
+type Release struct {
+	// Name is the release's version, for the names of subtests.
+	Name string
+	// Schema is the version of the ID schema that its migrate command installs.
+	Schema int
+
+	unpack func() (folders, error)
+}
+
+// The releases so far.
+var (
+	First  = release("v0.1", 1, "029150f30200ebfe10be93f4e71a591115f3c88b")
+	Second = release("v0.2", 2, "f4279f9cd878d483b017b71354f0aa30d16234cc")
+	All    = []*Release{First, Second}
 )
 
-var errNoCommit = errors.New("the first release's commit is out of reach: install git and go, and test in a full clone (git fetch --unshallow)")
+func release(name string, schema int, commit string) *Release {
+	return &Release{Name: name, Schema: schema, unpack: sync.OnceValues(func() (folders, error) { return unpack(commit) })}
+}
 
-// Run runs the first release's command on a database. It returns the standard output, and an error
-// that holds the standard error. Run(t, url, "migrate") installs schema version 1.
-func Run(t testing.TB, databaseURL string, args ...string) (string, error) {
+// patience bounds a build or a run. It is long, for the sake of loaded machines.
+const patience = 10 * time.Minute
+
+var errNoCommit = errors.New("a release's commit is out of reach: install git and go, and test in a full clone (git fetch --unshallow)")
+
+// Run runs the release's command on a database. It returns the standard output, and an error
+// that holds the standard error. Run(t, url, "migrate") installs the release's schema.
+func (r *Release) Run(t testing.TB, databaseURL string, args ...string) (string, error) {
 	t.Helper()
-	out, err := output("", []string{"DATABASE_URL=" + databaseURL}, build(t, "cmd/pgsnow", nil), args...)
+	out, err := output("", []string{"DATABASE_URL=" + databaseURL}, r.build(t, "cmd/pgsnow", nil), args...)
 	return string(out), err
 }
 
-// Program builds one of today's main packages against the first release's library, and returns the
+// Program builds one of today's main packages against the release's library, and returns the
 // program's path. dir is the package's folder from the module's root, and may lie under testdata.
 // helpers are the folders of any other packages of today's that it imports.
-func Program(t testing.TB, dir string, helpers ...string) string {
+func (r *Release) Program(t testing.TB, dir string, helpers ...string) string {
 	t.Helper()
-	return build(t, dir, append([]string{dir}, helpers...))
+	return r.build(t, dir, append([]string{dir}, helpers...))
 }
 
 // building keeps parallel tests from building one program twice.
 var building sync.Mutex
 
 // build builds the main package in dir, with today's Go files of the given folders added to the release.
-func build(t testing.TB, dir string, added []string) string {
+func (r *Release) build(t testing.TB, dir string, added []string) string {
 	t.Helper()
-	tree, err := unpack()
+	pgtest.Full(t)
+	tree, err := r.unpack()
 	if errors.Is(err, errNoCommit) {
 		pgtest.Missing(t, err.Error())
 	}
@@ -92,7 +112,7 @@ func build(t testing.TB, dir string, added []string) string {
 // folders are the roots of the module, today's and the released one, and the cache that holds the latter.
 type folders struct{ today, released, cache string }
 
-var unpack = sync.OnceValues(func() (folders, error) {
+func unpack(commit string) (folders, error) {
 	goMod, err := output("", nil, "go", "env", "GOMOD")
 	if err != nil {
 		return folders{}, fmt.Errorf("%w: %w", errNoCommit, err)
@@ -111,7 +131,7 @@ var unpack = sync.OnceValues(func() (folders, error) {
 		return folders{}, fmt.Errorf("%w: %w", errNoCommit, err)
 	}
 	return f, extract(archive, f.released)
-})
+}
 
 // extract unpacks a zip archive, so that the folder appears whole or not at all.
 func extract(archive []byte, folder string) error {
