@@ -93,7 +93,7 @@ func (f Form) check() error {
 		return fmt.Errorf(`%w: prefix %s: want up to %d of a-z, 0-9 and _, with a letter first and no _ last, such as "usr"`,
 			ErrInvalidForm, quote(f.prefix), maxPrefixLen)
 	}
-	if f.isMasked() && f.mask.encrypt == nil {
+	if f.isMasked() && f.mask.spans == nil {
 		return fmt.Errorf("%w: prefix %s has no mask; make one with NewMask or ParseMask before the first key is written or read",
 			ErrInvalidForm, quote(f.prefix))
 	}

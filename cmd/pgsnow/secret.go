@@ -20,14 +20,22 @@ import (
 const secretVariable = "PGSNOW_MASK_SECRET"
 
 func newSecretCommand() *cobra.Command {
-	return &cobra.Command{
+	var start startFlags
+	var database databaseFlags
+	cmd := &cobra.Command{
 		Use:   "secret",
 		Short: "Print a new secret for masked keys",
 		Long: `Secret prints 32 random bytes in hexadecimal, for snowflake.ParseMask and for
 pgsnow decode. Keep it as you keep a password, and for as long as its links must
-work: without it no masked key can be read.`,
+work: without it no masked key can be read.
+
+To rotate, give --from a time by which your next deploy will have ended. That
+prints an entry NEW@ID, to add at the end of your secrets after a comma. NEW masks
+only the IDs from that time on, so no existing key changes. The time becomes an ID
+by the database's layout, or by --layout.`,
 		Example: `  export ` + secretVariable + `=$(pgsnow secret)
-  (umask 077; pgsnow secret > mask.secret)`,
+  (umask 077; pgsnow secret > mask.secret)
+  pgsnow secret --from 2031-03-01T00:00:00Z >> mask.secret`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return errors.New("secret takes no arguments") // cobra's own message would show them
@@ -36,12 +44,20 @@ work: without it no masked key can be read.`,
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			suffix, err := start.suffix(cmd, database)
+			if err != nil {
+				return secretlessError{err}
+			}
 			var secret [32]byte
 			_, _ = rand.Read(secret[:]) // it never fails
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%x\n", secret)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%x%s\n", secret, suffix)
 			return err
 		},
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return secretlessError{err} })
+	start.register(cmd)
+	database.register(cmd)
+	return cmd
 }
 
 // loadMask returns the mask of the secrets in the file at path or, without a
