@@ -20,16 +20,10 @@ const (
 	// The first halves of a cut-over's advisory locks.
 	spaceLock = 1885827952
 	nonceLock = 1885827953
-
-	standbyPatience = 5 * time.Second
 )
 
-var (
-	//go:embed cutover_side.sql
-	sideSQL string
-	//go:embed cutover_standbys.sql
-	standbysSQL string
-)
+//go:embed cutover_side.sql
+var sideSQL string
 
 // side is one of a cut-over's two databases, locked against other cut-overs.
 type side struct {
@@ -114,10 +108,11 @@ func (s *side) takeLock(ctx context.Context, other *side) (err error) {
 }
 
 func (s *side) read(ctx context.Context) (err error) {
-	if err := pg.CheckServer(ctx, s.pool, s.schema); err != nil {
+	primary := pg.OnPrimary(s.pool)
+	if err := pg.CheckServer(ctx, primary, s.schema); err != nil {
 		return err
 	}
-	if s.space, err = ReadSpace(ctx, s.pool, s.schema); err != nil {
+	if s.space, err = ReadSpace(ctx, primary, s.schema); err != nil {
 		return err
 	}
 	if s.space.Version < 2 {
@@ -125,12 +120,12 @@ func (s *side) read(ctx context.Context) (err error) {
 			ErrSchemaTooOld, s.space.Version)
 	}
 	var owner bool
-	err = s.pool.QueryRow(ctx, "SELECT pg_has_role(relowner, 'USAGE') FROM pg_catalog.pg_class WHERE oid = $1::text::regclass", s.sql("{{schema}}.space")).Scan(&owner)
+	err = primary.QueryRow(ctx, "SELECT pg_has_role(relowner, 'USAGE') FROM pg_catalog.pg_class WHERE oid = $1::text::regclass", s.sql("{{schema}}.space")).Scan(&owner)
 	if err == nil && !owner {
 		return fmt.Errorf("%w: a cut-over needs the owner of schema %q", ErrPermission, s.schema)
 	}
 	if err == nil {
-		err = s.pool.QueryRow(ctx, s.sql(sideSQL), s.sql("{{schema}}.counter"), pg.CounterEpoch(s.space.Layout.EpochMillis, s.space.Layout.TimeBits)).
+		err = primary.QueryRow(ctx, s.sql(sideSQL), s.sql("{{schema}}.counter"), pg.CounterEpoch(s.space.Layout.EpochMillis, s.space.Layout.TimeBits)).
 			Scan(&s.number, &s.ticket, &s.newTicket, &s.takenOver, &s.successor, &s.readOnlyByDefault, &s.used, &s.hasGranted)
 	}
 	return pg.Explain(err, s.schema)
@@ -163,29 +158,15 @@ func (s *side) wrap(err error) error {
 	return sideError{fmt.Errorf("%s, %s: %w", s.role, s.address, err)}
 }
 
-// awaitStandbys gives the physical standbys time to store what was just committed. After a
-// failover, one that lacks the retirement grants again, and one that lacks the take-over
+// awaitStandbys waits until the standbys have what was just committed. After a failover,
+// one that lacks the retirement grants again, and one that lacks the take-over
 // may start too low. The commit stands either way, so a doubt is a warning.
 func (s *side) awaitStandbys(ctx context.Context, what string, report *CutoverReport) {
-	var position string
-	var connected, behind, hidden int
-	err := s.pool.QueryRow(ctx, "SELECT pg_current_wal_flush_lsn()::text").Scan(&position)
-	for deadline := time.Now().Add(standbyPatience); err == nil; time.Sleep(20 * time.Millisecond) {
-		err = s.pool.QueryRow(ctx, standbysSQL, position).Scan(&connected, &behind, &hidden)
-		if behind == 0 || time.Now().After(deadline) {
-			break
-		}
-	}
-	const risk = "IDs can repeat if one is promoted without it."
-	switch {
-	case err != nil:
-		report.warn("Whether the standbys of %s have stored %s is unknown (%v). %s", s.address, what, err, risk)
-	case behind > 0:
-		report.warn("%d of the %d standbys of %s have not stored %s within %s. %s", behind, connected, s.address, what, standbyPatience, risk)
-	case hidden > 0:
-		report.warn("Without pg_monitor, this role cannot see whether %d standbys of %s have stored %s. %s", hidden, s.address, what, risk)
-	case connected > 0:
-		report.step("Its standbys (%d connected) have stored %s.", connected, what)
+	switch step, warning := awaitStandbys(ctx, s.pool, s.address, what); {
+	case warning != "":
+		report.warn("%s", warning)
+	case step != "":
+		report.step("%s", step)
 	}
 }
 
