@@ -75,6 +75,7 @@ func replica(url string) error {
 }
 
 func TestOnAContainer(t *testing.T) {
+	pgtest.NotShort(t)
 	container, err := pgimage.Run(t.Context())
 	if errors.Is(err, pgimage.ErrNoEngine) {
 		pgtest.Missing(t, err.Error())

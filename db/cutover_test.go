@@ -153,6 +153,7 @@ func TestRetiredSpaceStaysRetired(t *testing.T) {
 }
 
 func TestCutoverRefusals(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	old := installed(t)
 	address := old.Config().ConnString()
@@ -330,6 +331,7 @@ func killedCutover(t *testing.T, from, to *pgxpool.Pool, steps int64) error {
 // Each round is killed one step later, and goes the other way, so that the new database
 // starts out retired and shows whether it has taken over.
 func TestCutoverKilledAtEveryStep(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	to := installed(t)
 	from := restored(t, to)
@@ -365,6 +367,7 @@ func TestCutoverKilledAtEveryStep(t *testing.T) {
 }
 
 func TestCutoverThroughPgBouncer(t *testing.T) {
+	pgtest.NeedPgBouncer(t)
 	t.Parallel()
 	old := installed(t)
 	next := restored(t, old)

@@ -52,6 +52,7 @@ func FuzzParseWorkerRange(f *testing.F) {
 }
 
 func TestReadWorkersThroughPgBouncer(t *testing.T) {
+	pgtest.NeedPgBouncer(t)
 	t.Parallel()
 	pool := pgtest.Connect(t, pgtest.PgBouncer(t, installed(t).Config().ConnString()))
 	p := must.Get(idprovider.New(t.Context(), pool, idprovider.Config{Name: "api"}))

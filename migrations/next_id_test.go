@@ -24,6 +24,7 @@ import (
 )
 
 func TestMillionRowsInOneStatement(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	pool := installed(t, migrations.Config{})
 	pgtest.Exec(t, pool, `CREATE UNLOGGED TABLE t (id bigint PRIMARY KEY DEFAULT pgsnow.next_id(), n int);
@@ -142,6 +143,7 @@ func TestNextIDHasEvenLowBitsAtLowRates(t *testing.T) {
 
 // A call that is late by a fraction of a millisecond must not pass for an early one, which gets fixed low bits.
 func TestNextIDHasEvenLowBitsAtItsBound(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	pool := installed(t, migrations.Config{})
 	pgtest.Exec(t, pool, `CREATE TABLE t AS

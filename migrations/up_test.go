@@ -44,6 +44,9 @@ func TestTwentyReplicasAtOnce(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"direct", "PgBouncer", "serializable"} {
 		t.Run(name, func(t *testing.T) {
+			if name == "PgBouncer" {
+				pgtest.NeedPgBouncer(t)
+			}
 			url := pgtest.URL(t)
 			admin := pgtest.Connect(t, url)
 			role, _ := pgtest.Role(t, url)

@@ -38,6 +38,7 @@ func wantVersion(t *testing.T, pool *pgxpool.Pool, want int) db.Space {
 }
 
 func TestEveryWayUpgrades(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	settings := migrations.Config{Layout: layout(t, "javascript"), Horizon: time.Minute}
 	for name, upgrade := range map[string]func(*pgxpool.Pool) error{
@@ -67,6 +68,7 @@ func TestEveryWayUpgrades(t *testing.T) {
 
 // A team's folder has the first release's install file, and a step that upgrades.
 func TestUpgradeStepAfterTheFirstReleasesFile(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	url := pgtest.URL(t)
 	pool := pgtest.Connect(t, url)
@@ -88,6 +90,7 @@ func TestUpgradeStepAfterTheFirstReleasesFile(t *testing.T) {
 }
 
 func TestStepOnAHandleWithOneConnection(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	handle := must.Get(sql.Open("pgx", pgtest.URL(t)))
 	defer handle.Close()
@@ -100,6 +103,7 @@ func TestStepOnAHandleWithOneConnection(t *testing.T) {
 }
 
 func TestUpgradeScriptChecksWhatIsInstalled(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	pool := atVersion1(t)
 	for _, other := range []migrations.Config{{Layout: layout(t, "twitter")}, {Horizon: time.Minute}, {Skew: time.Second}, {Schema: "elsewhere"}} {
@@ -116,6 +120,7 @@ func TestUpgradeScriptChecksWhatIsInstalled(t *testing.T) {
 }
 
 func TestUpLeavesASchemaThatStillServes(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	owner := atVersion1(t)
 	url := owner.Config().ConnString()
@@ -155,6 +160,7 @@ func TestUpLeavesASchemaThatStillServes(t *testing.T) {
 }
 
 func TestUpgradeKeepsTheOwnerAndTheMinters(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	url := pgtest.URL(t)
 	admin := pgtest.Connect(t, url)
@@ -179,6 +185,7 @@ func TestUpgradeKeepsTheOwnerAndTheMinters(t *testing.T) {
 }
 
 func TestVersionRowsThatDisagreeWithTheSchema(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	t.Run("rows of version 1 loaded into version 2", func(t *testing.T) {
 		pool := installed(t, migrations.Config{})
@@ -200,6 +207,7 @@ func TestVersionRowsThatDisagreeWithTheSchema(t *testing.T) {
 }
 
 func TestWhenQuickWorkersStart(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	const restart = "VACUUM FULL pgsnow.worker"
 	const grant = "SELECT FROM pgsnow.space, pgsnow.acquire(identity, 1, 9e15::bigint, 'test', '{}', '{}', %d, 0)"

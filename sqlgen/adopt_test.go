@@ -338,6 +338,7 @@ func (d *database) hold(sql string) (release func()) {
 }
 
 func TestAdoptWritesTheSameFileThroughAPooler(t *testing.T) {
+	pgtest.NeedPgBouncer(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.load("shop.sql", "serial", "integer")

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
 
 // A writer keeps changing rows of its own, and remembers what they should hold.
@@ -73,6 +75,7 @@ func watchLocks(ctx context.Context, d *database) time.Duration {
 
 // PGSNOW_TEST_ADOPT_ROWS sets the number of rows in each of the two tables.
 func TestOnlineUnderLiveWrites(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	rows, err := strconv.ParseInt(cmp.Or(os.Getenv("PGSNOW_TEST_ADOPT_ROWS"), "5000"), 10, 64)
 	if err != nil || rows < 100 {

@@ -92,6 +92,7 @@ func (d *database) kill(done <-chan error) {
 
 // Each run gets one statement further than the last, and the table is written to in between.
 func TestOnlineResumesAfterEveryStatement(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.reset(family)
@@ -119,6 +120,7 @@ func TestOnlineResumesAfterEveryStatement(t *testing.T) {
 }
 
 func TestOnlineResumesInsideAStatement(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.reset(family)

@@ -130,6 +130,7 @@ func TestDoctorFindsADefaultOnADomain(t *testing.T) {
 }
 
 func TestDoctorSaysWhyASchemaWasNotUpgraded(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	owner := pgtest.URL(t)
 	role, minter := pgtest.Role(t, owner)
@@ -181,6 +182,7 @@ func TestDoctorRefusesAnUnknownCheck(t *testing.T) {
 }
 
 func TestDoctorOnServersOfTheirOwn(t *testing.T) {
+	pgtest.NeedPgBouncer(t)
 	t.Parallel()
 	pgtest.Tool(t, "pg_basebackup")
 	server, err := localpg.Start(t.Context(), localpg.Options{})

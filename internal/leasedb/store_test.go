@@ -46,6 +46,7 @@ func (c *traffic) TraceBatchEnd(_ context.Context, _ *pgx.Conn, end pgx.TraceBat
 }
 
 func TestOneConnectionThroughAnUpgradeAndItsLoss(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	adminURL := pgtest.URL(t)
 	admin := pgtest.Connect(t, adminURL)

@@ -24,6 +24,9 @@ func missing(t *testing.T, reason error) {
 
 func installed(t *testing.T) Binaries {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("left out by -short")
+	}
 	bin, err := Find(t.Context())
 	if err != nil {
 		missing(t, err)

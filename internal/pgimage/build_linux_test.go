@@ -15,6 +15,7 @@ import (
 )
 
 func TestSameFilesGiveSameImage(t *testing.T) {
+	pgtest.Full(t)
 	e := needEngine(t)
 	t.Parallel()
 	first, err := e.build(t.Context())
@@ -38,6 +39,7 @@ func (c *importCounter) ImageImport(ctx context.Context, source client.ImageImpo
 }
 
 func TestConcurrentBuildsImportOnce(t *testing.T) {
+	pgtest.Full(t)
 	counter := &importCounter{APIClient: needEngine(t).APIClient}
 	t.Parallel()
 	e := &engine{APIClient: counter}

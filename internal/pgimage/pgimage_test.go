@@ -44,6 +44,7 @@ func TestMain(m *testing.M) {
 
 func needEngine(t *testing.T) *engine {
 	t.Helper()
+	pgtest.NotShort(t)
 	e, err := connect(t.Context(), "")
 	if errors.Is(err, ErrNoEngine) {
 		pgtest.Missing(t, err.Error())
@@ -114,6 +115,7 @@ func TestRun(t *testing.T) {
 }
 
 func TestFaketimeMovesTheServersClock(t *testing.T) {
+	pgtest.Full(t)
 	needEngine(t)
 	t.Parallel()
 	ctr, url := run(t, testcontainers.WithEnv(map[string]string{"LD_PRELOAD": Faketime, "FAKETIME": "-8h"}))
@@ -141,6 +143,7 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 }
 
 func TestOnlyOrphansAreRemoved(t *testing.T) {
+	pgtest.Full(t)
 	e := needEngine(t)
 	t.Parallel()
 	child := exec.CommandContext(t.Context(), os.Args[0])

@@ -79,6 +79,7 @@ func setUp(t *testing.T, server string, cfg influxstore.Config) *influxstore.Sto
 }
 
 func TestServer(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	server := startServer(t, false)
 
@@ -208,6 +209,7 @@ func TestExample(t *testing.T) {
 }
 
 func TestServerLimits(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	limits := strings.NewReplacer("[coordinator]", "[coordinator]\nmax-select-series = 300", "[http]", "[http]\nmax-body-size = 50000")
 	store := setUp(t, startWith(t, limits.Replace(serverConfig), false), influxstore.Config{})
@@ -222,6 +224,7 @@ func TestServerLimits(t *testing.T) {
 }
 
 func TestPassword(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	server := startServer(t, true)
 	query(t, server, "CREATE USER ada WITH PASSWORD 'right-secret' WITH ALL PRIVILEGES")

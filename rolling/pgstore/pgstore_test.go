@@ -45,6 +45,7 @@ func TestConformance(t *testing.T) {
 	for name, connect := range map[string]func(*testing.T) *pgxpool.Pool{
 		"Direct": func(t *testing.T) *pgxpool.Pool { return pgtest.Pool(t) },
 		"PgBouncerSerializable": func(t *testing.T) *pgxpool.Pool {
+			pgtest.NeedPgBouncer(t)
 			url := pgtest.URL(t)
 			pgtest.Exec(t, pgtest.Connect(t, url), `DO $$ BEGIN
 				EXECUTE format('ALTER DATABASE %I SET default_transaction_isolation = serializable', current_database());
@@ -90,6 +91,7 @@ func TestSharedSchema(t *testing.T) {
 }
 
 func TestWritersAndPruneDoNotDeadlock(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	const writers, rounds, ids = 6, 8, 400
 	pool, clock := pgtest.Connect(t, pgtest.URL(t)+"&pool_max_conns=8"), storetest.NewClock()

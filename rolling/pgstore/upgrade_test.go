@@ -27,6 +27,7 @@ func expectVersion(t *testing.T, pool *pgxpool.Pool, want int) {
 }
 
 func TestBesideTheFirstRelease(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for i, kind := range []string{"pgstore.Exact", "pgstore.Sketch"} {
 		for version, role := range map[int]string{1: "User", 2: "Owner"} {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
 	"github.com/pgsnow/pgsnow/rolling/redisstore"
@@ -15,6 +16,7 @@ import (
 )
 
 func TestBitmapCap(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	client, clock := startServer(t), storetest.NewClock()
 	store := must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{Policy: clock.Policy(), MaxIDs: 100}))
@@ -151,6 +153,7 @@ func TestBitmapSlicesMustAgree(t *testing.T) {
 }
 
 func TestBitmapAtTheMostSlices(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	client, clock := startServer(t), storetest.NewClock()
 	const slice = storetest.Retention / 10_000

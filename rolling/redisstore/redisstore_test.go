@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/buffer"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
@@ -75,6 +76,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestConformanceOnCluster(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	cluster, nodes := startCluster(t)
 	store := must.Get(redisstore.NewExact(cluster, redisstore.ExactConfig{Bucketed: true}))

@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/buffer"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
@@ -21,6 +22,7 @@ import (
 func tenant(n int) scope.Scope { return scope.MustNew("", strconv.Itoa(n), "") }
 
 func TestBesideTheFirstRelease(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	client := startServer(t)
 	for kind, subject := range subjects(client) {

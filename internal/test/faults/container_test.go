@@ -74,8 +74,10 @@ func databaseURL(addrs ...string) string {
 }
 
 // need starts the container and builds the programs, unless that has been done.
+// It puts every scenario in the full tier.
 func (h *host) need(t *testing.T) {
 	t.Helper()
+	pgtest.Full(t)
 	built := make(chan error)
 	go func() { built <- buildPrograms() }()
 	h.once.Do(func() { h.err = h.start(context.Background()) })

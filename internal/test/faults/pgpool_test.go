@@ -54,6 +54,8 @@ func pgpool(t *testing.T, primary, standby *server) string {
 }
 
 func TestPgpoolWithAStandby(t *testing.T) {
+	pgtest.Full(t)
+	pgtest.Program(t, "pgpool")
 	t.Parallel()
 	primary := newServer(t)
 	sc := newScene(primary, space(t, roomy, ample))

@@ -61,6 +61,7 @@ func pgBouncer(t *testing.T, to string) string {
 }
 
 func TestManyProvidersThroughPgBouncer(t *testing.T) {
+	pgtest.NeedPgBouncer(t)
 	if !soak { // at full size it allows no error, and so needs the processors to itself
 		t.Parallel()
 	}

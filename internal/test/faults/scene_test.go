@@ -82,7 +82,7 @@ func watch(t *testing.T, cfg migrations.Config) *scene {
 		if err := l.err(); err != nil {
 			t.Error(err)
 		}
-		if l.ids == 0 {
+		if l.ids == 0 && !t.Skipped() {
 			t.Error("nothing was minted")
 		}
 		total.ids.Add(l.ids)

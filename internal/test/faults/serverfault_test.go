@@ -54,6 +54,7 @@ func TestCrashWithAsynchronousCommits(t *testing.T) {
 
 // Through a pooler every call may meet another session, and one whose default isolation is serializable.
 func TestSerializableRoleThroughPgBouncer(t *testing.T) {
+	pgtest.NeedPgBouncer(t)
 	t.Parallel()
 	pg := newServer(t)
 	role, url := pgtest.Role(t, pg.url())

@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"flag"
 	"fmt"
 	"net/url"
 	"os"
@@ -44,6 +45,10 @@ func Main(m *testing.M) int {
 		localpg.ClearEnv()
 		_ = os.Setenv(cleared, "1") // fails only for a malformed name
 	}
+	flag.Parse()
+	if testing.Short() || !serverAvailable() {
+		skipExamples()
+	}
 	code := m.Run()
 	shared.once.Do(func() { shared.err = localpg.ErrStopped })
 	if shared.server != nil {
@@ -53,6 +58,23 @@ func Main(m *testing.M) int {
 		}
 	}
 	return code
+}
+
+// serverAvailable reports whether PostgreSQL is installed, or else can be downloaded and started.
+func serverAvailable() bool {
+	if _, err := localpg.Find(context.Background()); err == nil {
+		return true
+	}
+	return !errors.Is(startShared(), localpg.ErrNotInstalled) || os.Getenv("PGSNOW_TEST_NO_SKIP") == "1"
+}
+
+// skipExamples leaves out the package's examples. They may need the server, and cannot skip themselves.
+func skipExamples() {
+	skip, pattern := flag.Lookup("test.skip").Value, "^Example"
+	if skip.String() != "" {
+		pattern += "|" + skip.String()
+	}
+	_ = skip.Set(pattern) // any string will do
 }
 
 // Missing skips the test because the machine lacks something. When PGSNOW_TEST_NO_SKIP is 1 it
@@ -84,10 +106,10 @@ func Full(t testing.TB) {
 	}
 }
 
-// NewDatabase is URL for examples, which have no testing.TB. The database lasts as long as the server.
-func NewDatabase(ctx context.Context) (string, error) {
+// startShared starts the test binary's server, unless that has been tried.
+func startShared() error {
 	shared.once.Do(func() {
-		ctx := context.WithoutCancel(ctx) // the server is every test's
+		ctx := context.Background()
 		opts := localpg.Options{
 			Settings: map[string]string{"fsync": "off", "full_page_writes": "off", "max_connections": "300"},
 		}
@@ -96,8 +118,13 @@ func NewDatabase(ctx context.Context) (string, error) {
 		}
 		shared.server, shared.err = localpg.Start(ctx, opts)
 	})
-	if shared.err != nil {
-		return "", shared.err
+	return shared.err
+}
+
+// NewDatabase is URL for examples, which have no testing.TB. The database lasts as long as the server.
+func NewDatabase(ctx context.Context) (string, error) {
+	if err := startShared(); err != nil {
+		return "", err
 	}
 	name := uniqueName("test")
 	// Copying files is much cheaper than logging every block, while checkpoints need no fsync.

@@ -43,6 +43,7 @@ func TestRoleHasNoRights(t *testing.T) {
 }
 
 func TestPgBouncerSharesServerConnections(t *testing.T) {
+	pgtest.NeedPgBouncer(t)
 	_, url := pgtest.Role(t, pgtest.URL(t))
 	url = pgtest.PgBouncer(t, url) + "&default_query_exec_mode=exec"
 	backends := map[int]bool{}
@@ -71,6 +72,7 @@ func (v verdict) Skip(...any)           { v.ended <- "skipped"; runtime.Goexit()
 func (v verdict) Fatalf(string, ...any) { v.ended <- "failed"; runtime.Goexit() }
 
 func TestMissingProgram(t *testing.T) {
+	pgtest.NotShort(t)
 	for noSkip, want := range map[string]string{"": "skipped", "1": "failed"} {
 		t.Setenv("PGSNOW_TEST_NO_SKIP", noSkip)
 		v := verdict{t, make(chan string)}

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,6 +18,7 @@ import (
 // Tool returns the path of a PostgreSQL program, such as pg_dump, of the server's own version.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
+	NotShort(t)
 	bin, err := localpg.Find(context.Background())
 	if errors.Is(err, localpg.ErrNotInstalled) {
 		Missing(t, err.Error())
@@ -40,7 +40,7 @@ func Tool(t testing.TB, name string) string {
 // program fails to start, as when a port was just taken, args is called again.
 func Daemon(t testing.TB, program string, args func(box *localpg.Sandbox, port int) []string) string {
 	t.Helper()
-	path := lookPath(t, program)
+	path := Program(t, program)
 	box, err := localpg.NewSandbox()
 	if err != nil {
 		t.Fatal(err)
@@ -73,16 +73,16 @@ func Daemon(t testing.TB, program string, args func(box *localpg.Sandbox, port i
 	}
 }
 
-// lookPath also looks where servers are kept off an ordinary user's PATH.
-func lookPath(t testing.TB, program string) string {
+// Program returns the path of a program on PATH, such as pgbouncer, and skips the test if there is
+// none. A test calls it first for each program that it will start later.
+func Program(t testing.TB, name string) string {
 	t.Helper()
-	for _, name := range []string{program, filepath.Join("/usr/sbin", program), filepath.Join("/usr/local/sbin", program)} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
+	NotShort(t)
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, name+" is not installed, or not on PATH")
 	}
-	Missing(t, program+" is not installed")
-	return ""
+	return path
 }
 
 // bouncerConfig takes the server's host and port, and PgBouncer's port. It leaves prepared
@@ -105,10 +105,19 @@ log_connections = 0
 log_disconnections = 0
 `
 
+// NeedPgBouncer puts a test in the full tier, and skips it if PgBouncer is not installed.
+func NeedPgBouncer(t testing.TB) {
+	t.Helper()
+	Full(t)
+	Program(t, "pgbouncer")
+}
+
 // PgBouncer returns databaseURL rewritten to go through a new PgBouncer in transaction mode, which
 // admits that URL's user only and takes turns among at most five server connections.
+// A test that uses it calls NeedPgBouncer first.
 func PgBouncer(t testing.TB, databaseURL string) string {
 	t.Helper()
+	NeedPgBouncer(t)
 	u := parse(t, databaseURL)
 	password, _ := u.User.Password()
 	quote := func(s string) string { return `"` + strings.ReplaceAll(s, `"`, `""`) + `"` }

@@ -11,12 +11,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/internal/test/promises"
 )
 
 const module = "github.com/pgsnow/pgsnow"
 
 func TestGoAPI(t *testing.T) {
+	pgtest.NotShort(t)
 	t.Parallel()
 	promises.Keep(t, "testdata/go-api.txt", append(moduleAPI(t, "../../.."), moduleAPI(t, "../../../pgsnowgorm")...))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -15,6 +16,7 @@ import (
 // token repeats an ID too rarely for that, so its harm is a mark lowered under a minted ID.
 // Where schedules are long and their IDs sparse, it is a millisecond granted twice.
 func TestMistakesAreFound(t *testing.T) {
+	pgtest.Full(t)
 	for _, tc := range []struct {
 		name    string
 		mistake mistake
@@ -97,6 +99,7 @@ func script(t *testing.T, m mistake, steps func(c *Cluster, start func() *Proces
 
 // A release that arrives twice undoes the lift, under a grant that a failover has lost.
 func TestLiftingMarksAtTheUpgradeIsFound(t *testing.T) {
+	pgtest.Full(t)
 	steps := func(c *Cluster, start func() *Process) {
 		first := start()
 		c.Network = func(*Process) Fate { return Fate{RepeatAfter: time.Second} }
@@ -117,6 +120,7 @@ func TestLiftingMarksAtTheUpgradeIsFound(t *testing.T) {
 
 // A provider of the first release holds a worker that the upgrade makes quick.
 func TestMainLeaseLeftOnAQuickWorkerIsFound(t *testing.T) {
+	pgtest.Full(t)
 	var err error
 	steps := func(c *Cluster, start func() *Process) {
 		p := start()

@@ -20,6 +20,7 @@ import (
 // Random calls go to the model and to the real SQL, which must answer alike and leave the same tables.
 // PGSNOW_SIM_ROUNDS repeats it with other seeds.
 func TestModelMatchesSQL(t *testing.T) {
+	pgtest.Full(t)
 	const steps = 500
 	// The horizons are the shortest allowed, and the shortest with quick workers.
 	small := migrations.Config{Horizon: 100 * time.Millisecond, WorkerRange: db.WorkerRange{First: 1, Last: 7}}

@@ -60,6 +60,7 @@ func eventNames() [events]string {
 }
 
 func TestSchedules(t *testing.T) {
+	pgtest.Full(t)
 	if seed, replay := envNumber(t, "PGSNOW_SIM_SEED"); replay {
 		s := newSchedule(seed)
 		s.Log = func(line string) { fmt.Fprintln(t.Output(), line) }

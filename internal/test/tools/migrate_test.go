@@ -72,6 +72,7 @@ func (p *project) applyDespiteFailures(s step) {
 }
 
 func TestEveryToolAppliesEveryFile(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for _, tool := range allTools {
 		t.Run(tool.name, func(t *testing.T) {

@@ -92,6 +92,7 @@ func wantGenerated(t *testing.T, root, folder, wantModels string) {
 }
 
 func TestSqlcReadsEveryFormat(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	root := t.TempDir()
 	var p *project

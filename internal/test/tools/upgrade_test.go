@@ -12,6 +12,7 @@ import (
 )
 
 func TestEveryToolUpgradesTheFirstRelease(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for _, tool := range allTools {
 		t.Run(tool.name, func(t *testing.T) {

@@ -129,7 +129,7 @@ func (m mistake) try() (string, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "go", "test", "-count=1", "-vet=off", "-run=^"+m.test+"$", m.pkg)
 	// In GOFLAGS the overlay also reaches the programs that the test builds.
-	cmd.Env = append(os.Environ(), "PGSNOW_SOAK=", "PGSNOW_TEST_NEWER_IMAGE=", "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
+	cmd.Env = append(os.Environ(), "PGSNOW_TEST_FULL=1", "PGSNOW_SOAK=", "PGSNOW_TEST_NEWER_IMAGE=", "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+overlay)
 	out, err := cmd.CombinedOutput()
 	how := regexp.MustCompile(`(?m)^.*(` + m.want + `).*$`).Find(out)
 	switch {

@@ -94,6 +94,7 @@ func TestClaimsUnderASerializableDefault(t *testing.T) {
 }
 
 func TestCallsKeepNoSessionState(t *testing.T) {
+	pgtest.NeedPgBouncer(t)
 	s := newSpace(t, 4, time.Hour)
 	pooled := pgtest.PgBouncer(t, s.url)
 	// Two transactions at once make PgBouncer open two sessions, which it then takes in turns.

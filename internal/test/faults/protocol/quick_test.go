@@ -7,6 +7,7 @@ import (
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
@@ -56,6 +57,7 @@ func TestQuickFenceCoversALostQuickGrant(t *testing.T) {
 
 // The history that the operator fences off may be one without quick workers.
 func TestOperatorsFenceCoversALongGrantOnAQuickWorker(t *testing.T) {
+	pgtest.Full(t)
 	elsewhere := newReleasedSpace(t, roomy, time.Hour)
 	s := spaceOf(t, roomy, time.Hour)
 	s.install()
@@ -65,6 +67,7 @@ func TestOperatorsFenceCoversALongGrantOnAQuickWorker(t *testing.T) {
 }
 
 func TestLateReleaseLeavesTheQuickFenceStanding(t *testing.T) {
+	pgtest.Full(t)
 	s := newReleasedSpace(t, roomy, time.Hour)
 	stale := s.claimAll(3)
 	s.exec(`UPDATE pgsnow.worker SET holder = NULL, reserved_until = floor WHERE worker <> 3`)
@@ -90,6 +93,7 @@ func TestQuickWorkerStaysQuickInANarrowerRange(t *testing.T) {
 
 // A copy is restored and upgraded while the original still grants, and takes its place later.
 func TestUpgradeLeavesARestoredCopysFenceForLater(t *testing.T) {
+	pgtest.Full(t)
 	original := newReleasedSpace(t, roomy, time.Hour)
 	restored := spaceOf(t, roomy, time.Hour)
 	restored.installReleased()
@@ -103,6 +107,7 @@ func TestUpgradeLeavesARestoredCopysFenceForLater(t *testing.T) {
 
 // A quick worker's range ends within a second, and the first release has no bridge to ride out an outage.
 func TestReleasedLibraryIsMovedOffAQuickWorker(t *testing.T) {
+	pgtest.Full(t)
 	s := newReleasedSpace(t, roomy, time.Hour)
 	held := s.claimAll(3)
 	s.exec(`UPDATE pgsnow.worker SET holder = NULL, reserved_until = floor WHERE worker <> 3`)
