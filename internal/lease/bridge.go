@@ -16,7 +16,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/mint"
 )
 
@@ -44,9 +43,8 @@ type bridging struct {
 	waitingSince Instant // when a caller first waited at the present gap, or never
 }
 
-func newBridging(space db.Space) bridging {
-	const firstSchemaWithQuickWorkers = 2
-	b := bridging{refused: space.Version < firstSchemaWithQuickWorkers, promisedAt: never, waitingSince: never}
+func newBridging(space Space) bridging {
+	b := bridging{refused: !space.KnowsBridges, promisedAt: never, waitingSince: never}
 	if space.Horizon >= 2*QuickHorizon {
 		b.notice = min(QuickHorizon+space.Skew, 3*QuickHorizon, space.Horizon/2)
 	}

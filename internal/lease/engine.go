@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/mint"
 	"github.com/pgsnow/pgsnow/internal/tick"
 	"github.com/pgsnow/pgsnow/snowflake"
@@ -31,7 +30,7 @@ type Engine struct {
 	world   World
 	system  *system // world, if it is the real one
 	store   Store   // nil for a fixed worker; used by the keeper, and by Close once that has ended
-	space   db.Space
+	space   Space
 	cfg     Config
 
 	kick   chan struct{}      // makes the keeper look at nextCall again
@@ -61,7 +60,7 @@ type Engine struct {
 	counts   Counts
 }
 
-func newEngine(world World, store Store, space db.Space, cfg Config) *Engine {
+func newEngine(world World, store Store, space Space, cfg Config) *Engine {
 	system, _ := world.(*system)
 	return &Engine{
 		counter: mint.New(space.Layout, cfg.MaxLead, world.Random), ticks: tick.New(world.TickCounter(), world.Now),
@@ -74,7 +73,7 @@ func newEngine(world World, store Store, space db.Space, cfg Config) *Engine {
 // Fixed returns an engine that mints on one worker by the world's wall clock,
 // in every Unix millisecond that is later than after.
 func Fixed(world World, layout snowflake.Layout, worker int, after int64) *Engine {
-	e := newEngine(world, nil, db.Space{Layout: layout}, Config{})
+	e := newEngine(world, nil, Space{Layout: layout}, Config{})
 	now := world.Now()
 	e.clock.wallOrigin = wallOrigin(world.Wall(), now)
 	e.counter.SetClock(0, e.clock.wallOrigin)

@@ -3,9 +3,10 @@ package lease
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
-	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/snowflake"
 )
 
 // The causes. See package idprovider.
@@ -18,10 +19,10 @@ var (
 )
 
 // Store is an ID space. An engine makes one call at a time, and each must end
-// in bounded time.
+// in bounded time. Its errors wrap those of package cause.
 type Store interface {
 	// Space reads the settings.
-	Space(ctx context.Context) (db.Space, error)
+	Space(ctx context.Context) (Space, error)
 	// Acquire returns a nil error only if the reply was committed, since the
 	// engine takes every grant in it as acknowledged (invariant 4).
 	Acquire(ctx context.Context, req Request) (Reply, error)
@@ -30,6 +31,17 @@ type Store interface {
 	// Close frees the store's connection.
 	Close()
 }
+
+// Space holds the settings of an ID space.
+type Space struct {
+	Identity                string // differs between installations
+	Layout                  snowflake.Layout
+	FirstWorker, LastWorker int // the range; one of its workers is never leased
+	Horizon, Skew           time.Duration
+	KnowsBridges            bool // it may have quick workers
+}
+
+func (s Space) workerRange() string { return fmt.Sprintf("%d-%d", s.FirstWorker, s.LastWorker) }
 
 // Lease is one claim on a worker.
 type Lease struct {

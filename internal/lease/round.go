@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/cause"
 )
 
 // round applies the outcome of one call to the engine, and sets the next call.
@@ -56,8 +56,8 @@ func (r *round) fail(err error) {
 	attrs := []slog.Attr{slog.Any("error", err), slog.Duration("remaining", r.remaining(r.now))}
 	switch {
 	case !r.clock.set: // Start returns the error
-	case errors.Is(err, db.ErrRetired):
-		if !errors.Is(r.priorCause, db.ErrRetired) {
+	case errors.Is(err, cause.ErrRetired):
+		if !errors.Is(r.priorCause, cause.ErrRetired) {
 			r.note(slog.LevelWarn, "the ID space is retired; minting goes on while the lease lasts, and after that once the database's address leads to its successor", attrs...)
 		}
 	case r.failures == 2: // one failure is often just a connection that idled out
@@ -114,7 +114,7 @@ func (r *round) apply() {
 		r.goWithout(refusal)
 		return
 	}
-	if r.counts.Renewals > 0 && (r.failures >= 2 || errors.Is(r.priorCause, db.ErrRetired)) {
+	if r.counts.Renewals > 0 && (r.failures >= 2 || errors.Is(r.priorCause, cause.ErrRetired)) {
 		r.note(slog.LevelInfo, "the lease is renewed again")
 	}
 	if r.counts.Renewals == 0 && len(r.leases) < r.cfg.Workers {
@@ -157,7 +157,7 @@ func (r *round) refuse(status Status) {
 		r.fail(fmt.Errorf("%w: the database's is %s ahead of this machine's, and MaxClockGap allows %s; correct the wrong clock",
 			ErrClockGap, gap.Round(time.Millisecond), r.cfg.MaxClockGap))
 	case Outdated:
-		r.fail(fmt.Errorf("%w: it was migrated while this program ran; upgrade pgsnow", db.ErrLibraryTooOld))
+		r.fail(fmt.Errorf("%w: it was migrated while this program ran; upgrade pgsnow", cause.ErrLibraryTooOld))
 	default:
 		err := fmt.Errorf("%w: the schema was installed anew, or this is another database; restart the program", ErrSpaceReplaced)
 		r.note(slog.LevelError, "minting has stopped for good", slog.Any("error", err))
@@ -180,7 +180,7 @@ func (r *round) goWithout(refusal Answer) {
 		}
 	case Full:
 		r.fail(fmt.Errorf("%w in the range %s: the first frees at %s unless it is renewed; stop a provider or widen the range",
-			ErrNoWorker, r.space.WorkerRange, stamp(refusal.Lo+1)))
+			ErrNoWorker, r.space.workerRange(), stamp(refusal.Lo+1)))
 	default: // all were lost: claim others
 		r.nextCall = r.now
 	}

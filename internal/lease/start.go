@@ -7,11 +7,8 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/jackc/pgerrcode"
-
-	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/cause"
 	"github.com/pgsnow/pgsnow/internal/mint"
-	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 // Start returns an engine that can mint. It takes over the store, and closes it
@@ -19,8 +16,8 @@ import (
 func Start(ctx context.Context, world World, store Store, cfg Config) (*Engine, error) {
 	began := world.Now()
 	space, err := readSpace(ctx, world, store, cfg)
-	if leased := space.WorkerRange.Last - space.WorkerRange.First; err == nil && cfg.Workers > leased {
-		err = fmt.Errorf("%w: Workers is %d, but the range %s has only %d to lease", db.ErrInvalidConfig, cfg.Workers, space.WorkerRange, leased)
+	if leased := space.LastWorker - space.FirstWorker; err == nil && cfg.Workers > leased {
+		err = fmt.Errorf("%w: Workers is %d, but the range %s has only %d to lease", cause.ErrInvalidConfig, cfg.Workers, space.workerRange(), leased)
 	}
 	if err != nil {
 		store.Close()
@@ -43,7 +40,7 @@ func Start(ctx context.Context, world World, store Store, cfg Config) (*Engine, 
 	return e, nil
 }
 
-func readSpace(ctx context.Context, world World, store Store, cfg Config) (db.Space, error) {
+func readSpace(ctx context.Context, world World, store Store, cfg Config) (Space, error) {
 	deadline := world.Now().Add(Patience)
 	for failures := 1; ; failures++ {
 		space, err := store.Space(ctx)
@@ -60,10 +57,10 @@ func readSpace(ctx context.Context, world World, store Store, cfg Config) (db.Sp
 			world.Sleep(ctx, min(backoff(world, failures, maxBackoff), left), nil)
 		}
 		if ctx.Err() != nil {
-			return db.Space{}, interrupted(ctx, err)
+			return Space{}, interrupted(ctx, err)
 		}
 		if cfg.failsAtOnce(err) || world.Now() >= deadline {
-			return db.Space{}, err
+			return Space{}, err
 		}
 	}
 }
@@ -101,15 +98,14 @@ func (e *Engine) awaitFirstRange(ctx context.Context, began Instant) error {
 
 // waitsOut says whether a start keeps trying after err until its context ends.
 func (c Config) waitsOut(err error) bool {
-	return c.WaitForDatabase && (pg.WorthWaiting(err) ||
-		pg.State(err) == pgerrcode.InvalidCatalogName || isAny(err, db.ErrNotInstalled, db.ErrSchemaTooOld))
+	return c.WaitForDatabase && (cause.WorthWaiting(err) || isAny(err, cause.ErrNoDatabase, cause.ErrNotInstalled, cause.ErrSchemaTooOld))
 }
 
 // failsAtOnce says whether err needs a person, so that a start should not try again.
 func (c Config) failsAtOnce(err error) bool {
 	return !c.waitsOut(err) &&
-		isAny(err, db.ErrInvalidConfig, db.ErrNotInstalled, db.ErrSchemaTooOld, db.ErrLibraryTooOld, db.ErrPermission,
-			pg.ErrUnsupportedServer, ErrClockGap)
+		isAny(err, cause.ErrInvalidConfig, cause.ErrNotInstalled, cause.ErrSchemaTooOld, cause.ErrLibraryTooOld, cause.ErrPermission,
+			cause.ErrUnsupportedServer, ErrClockGap)
 }
 
 func isAny(err error, targets ...error) bool {

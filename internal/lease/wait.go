@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/cause"
 	"github.com/pgsnow/pgsnow/internal/mint"
 )
 
@@ -42,7 +42,7 @@ func (e *Engine) noteWaiting(now Instant, w *waiter) {
 // it and then for the grant. Where it is further off, the call fails at once.
 // Otherwise it waits for Patience. The caller holds e.mu.
 func (e *Engine) pauseForRange(ctx context.Context, now Instant, stall mint.Stall, w *waiter) pause {
-	resumeAt, cause := e.explain(now, stall)
+	resumeAt, why := e.explain(now, stall)
 	known := resumeAt != never && resumeAt > now
 	w.deadline = max(w.deadline, w.began.Add(Patience))
 	if known {
@@ -51,9 +51,9 @@ func (e *Engine) pauseForRange(ctx context.Context, now Instant, stall mint.Stal
 	tooFar := known && resumeAt.Sub(now) > e.fenceLength()+time.Millisecond
 	switch {
 	case e.stopped != nil || stall.Reason == mint.Outside || tooFar || now >= w.deadline:
-		return pause{err: cause}
+		return pause{err: why}
 	case ctx.Err() != nil:
-		return pause{err: interrupted(ctx, cause)}
+		return pause{err: interrupted(ctx, why)}
 	case stall.Reason == mint.Lead:
 		return pause{length: min(w.deadline.Sub(now), stall.Wait), wake: e.changed}
 	}
@@ -65,7 +65,7 @@ func (e *Engine) fenceLength() time.Duration { return e.space.Horizon + e.space.
 
 // explain returns when a stall ends, or never where that is unknown, and its
 // cause. The caller holds e.mu.
-func (e *Engine) explain(now Instant, stall mint.Stall) (resumeAt Instant, cause error) {
+func (e *Engine) explain(now Instant, stall mint.Stall) (resumeAt Instant, why error) {
 	switch {
 	case e.stopped != nil:
 		return never, e.stopped
@@ -79,14 +79,14 @@ func (e *Engine) explain(now Instant, stall mint.Stall) (resumeAt Instant, cause
 	case e.cause != nil:
 		return e.resumeAt, e.cause
 	}
-	return never, fmt.Errorf("%w: it has not answered in time; check the network and the server", db.ErrUnreachable)
+	return never, fmt.Errorf("%w: it has not answered in time; check the network and the server", cause.ErrUnreachable)
 }
 
 // interrupted is the error of a wait that ctx ended. It carries the wait's cause,
 // unless that is only the context's own error over again.
-func interrupted(ctx context.Context, cause error) error {
-	if cause == nil || errors.Is(cause, ctx.Err()) && !errors.Is(cause, db.ErrUnreachable) {
+func interrupted(ctx context.Context, why error) error {
+	if why == nil || errors.Is(why, ctx.Err()) && !errors.Is(why, cause.ErrUnreachable) {
 		return fmt.Errorf("waiting to mint: %w", ctx.Err())
 	}
-	return fmt.Errorf("waiting to mint: %w: %w", ctx.Err(), cause)
+	return fmt.Errorf("waiting to mint: %w: %w", ctx.Err(), why)
 }

@@ -72,9 +72,9 @@ func New(pool *pgxpool.Config, schema, holder string, timeout time.Duration) *St
 }
 
 // Space implements [lease.Store].
-func (s *Store) Space(ctx context.Context) (db.Space, error) {
+func (s *Store) Space(ctx context.Context) (lease.Space, error) {
 	s.start = context.WithoutCancel(ctx)
-	return do(ctx, s, func(ctx context.Context, c *session) (db.Space, error) {
+	space, err := do(ctx, s, func(ctx context.Context, c *session) (db.Space, error) {
 		if err := pg.CheckServer(ctx, c.conn, s.schema); err != nil {
 			return db.Space{}, err
 		}
@@ -84,6 +84,7 @@ func (s *Store) Space(ctx context.Context) (db.Space, error) {
 		}
 		return db.ReadSpace(ctx, c.conn, s.schema) // the session ends the transaction
 	})
+	return ForEngine(space), err
 }
 
 // Acquire implements [lease.Store].

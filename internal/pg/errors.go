@@ -2,7 +2,6 @@ package pg
 
 import (
 	"context"
-	"crypto/tls"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -14,19 +13,21 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgsnow/pgsnow/internal/cause"
 )
 
 // The causes. See package db.
 var (
-	ErrInvalidConfig     = errors.New("invalid configuration")
-	ErrNotInstalled      = errors.New("the pgsnow schema is not installed")
-	ErrSchemaTooOld      = errors.New("the pgsnow schema is too old for this library")
-	ErrLibraryTooOld     = errors.New("the pgsnow schema no longer serves this library")
-	ErrUnreachable       = errors.New("the database is unreachable")
-	ErrReadOnly          = errors.New("the database is read-only")
-	ErrPermission        = errors.New("the database role lacks a right")
-	ErrRetired           = errors.New("the ID space is retired")
-	ErrUnsupportedServer = errors.New("pgsnow cannot keep IDs unique on this server")
+	ErrInvalidConfig     = cause.ErrInvalidConfig
+	ErrNotInstalled      = cause.ErrNotInstalled
+	ErrSchemaTooOld      = cause.ErrSchemaTooOld
+	ErrLibraryTooOld     = cause.ErrLibraryTooOld
+	ErrUnreachable       = cause.ErrUnreachable
+	ErrReadOnly          = cause.ErrReadOnly
+	ErrPermission        = cause.ErrPermission
+	ErrRetired           = cause.ErrRetired
+	ErrUnsupportedServer = cause.ErrUnsupportedServer
 )
 
 // retiredMessage starts the error that a retired space raises. Its SQLSTATE is a standby's.
@@ -85,7 +86,7 @@ func ExplainServer(err error) error {
 	case state == pgerrcode.InsufficientPrivilege && connecting(err):
 		return fmt.Errorf("%w: its login was refused; grant it CONNECT on the database (%w)", ErrPermission, err)
 	case state == pgerrcode.InvalidCatalogName:
-		return fmt.Errorf("%w: create the database, or correct its name in the URL (%w)", ErrInvalidConfig, err)
+		return fmt.Errorf("%w (%w)", cause.ErrNoDatabase, err)
 	case (state == pgerrcode.UndefinedObject || state == pgerrcode.InvalidParameterValue) && connecting(err):
 		return fmt.Errorf("%w: the server refuses a setting in the URL (%w)", ErrInvalidConfig, err)
 	case unreachable(err, state):
@@ -102,15 +103,8 @@ type unavailable struct{ error }
 
 func (e unavailable) Unwrap() []error { return []error{ErrUnreachable, e.error} }
 
-// WorthWaiting reports whether err, as [Explain] or [ExplainServer] returned it, may pass with no change
-// to the caller's settings: the server is down, starting or full, or a failover or a cut-over is under way.
-// A refused login, a missing database or schema, and a certificate that does not verify will not pass.
-func WorthWaiting(err error) bool {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return false
-	}
-	return errors.Is(err, ErrUnreachable) || errors.Is(err, ErrReadOnly) || errors.Is(err, ErrRetired)
-}
+// WorthWaiting is [cause.WorthWaiting], for an error that [Explain] or [ExplainServer] returned.
+func WorthWaiting(err error) bool { return cause.WorthWaiting(err) }
 
 func connecting(err error) bool {
 	_, ok := errors.AsType[*pgconn.ConnectError](err)

@@ -97,3 +97,13 @@ func TestInternalPackagesLieBelow(t *testing.T) {
 		}
 	}
 }
+
+// The lease engine knows no database, so that the simulation can run all of it.
+func TestLeaseKnowsNoDatabase(t *testing.T) {
+	t.Parallel()
+	for _, dep := range strings.Fields(goTool(t, nil, "list", "-deps", "./internal/lease")) {
+		if dep == module+"db" || strings.HasSuffix(dep, "/pgconn") || strings.HasSuffix(dep, "/pgerrcode") {
+			t.Errorf("internal/lease reaches %s", dep)
+		}
+	}
+}

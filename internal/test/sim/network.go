@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
+	"github.com/pgsnow/pgsnow/internal/leasedb"
 )
 
 // Fate is what the network does to one call. The zero value delivers it promptly.
@@ -113,15 +114,15 @@ func newLink(p *Process) *link {
 }
 
 // Space implements [lease.Store].
-func (l *link) Space(ctx context.Context) (db.Space, error) {
+func (l *link) Space(ctx context.Context) (lease.Space, error) {
 	o := l.call(ctx, func(d *Database) outcome { return outcome{space: new(d.space())} })
 	if o.err != nil {
-		return db.Space{}, o.err
+		return lease.Space{}, o.err
 	}
 	if l.p.FirstRelease {
 		o.space.Version = 1
 	}
-	return *o.space, nil
+	return leasedb.ForEngine(*o.space), nil
 }
 
 // Acquire implements [lease.Store].
