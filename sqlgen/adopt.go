@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/pgsnow/pgsnow/internal/generate"
+	"github.com/pgsnow/pgsnow/internal/adopt"
 )
 
 // AdoptConfig configures [Adopt], [AdoptTables] and [AdoptAll]. The zero value
@@ -61,14 +61,14 @@ func Adopt(ctx context.Context, pool *pgxpool.Pool, table string, cfg AdoptConfi
 // AdoptTables is [Adopt] for several tables. The one migration rewrites each
 // table once, however many of the keys it holds.
 func AdoptTables(ctx context.Context, pool *pgxpool.Pool, tables []string, cfg AdoptConfig) (string, error) {
-	return generate.AdoptTables(ctx, pool, tables, generate.AdoptConfig(cfg))
+	return adopt.AdoptTables(ctx, pool, tables, adopt.AdoptConfig(cfg))
 }
 
 // AdoptAll is [AdoptTables] for every table that has a sequence for its key, in
 // any schema. It leaves out the tables of extensions and of migration tools. The
 // file's notes name the others that it passes over.
 func AdoptAll(ctx context.Context, pool *pgxpool.Pool, cfg AdoptConfig) (string, error) {
-	return generate.AdoptAll(ctx, pool, generate.AdoptConfig(cfg))
+	return adopt.AdoptAll(ctx, pool, adopt.AdoptConfig(cfg))
 }
 
 // WidenConfig configures [Widen]. The zero value is ready to use, and each field
@@ -87,5 +87,5 @@ type WidenConfig struct {
 // Use it to mend a column that was forgotten, or to widen a key ahead of
 // [Adopt], which then rewrites nothing. It restores and refuses as Adopt does.
 func Widen(ctx context.Context, pool *pgxpool.Pool, columns []string, cfg WidenConfig) (string, error) {
-	return generate.Widen(ctx, pool, columns, generate.WidenConfig(cfg))
+	return adopt.Widen(ctx, pool, columns, adopt.WidenConfig(cfg))
 }

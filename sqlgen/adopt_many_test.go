@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/generate"
+	"github.com/pgsnow/pgsnow/internal/adopt"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/sqlgen"
@@ -202,9 +202,9 @@ func TestAnalyze(t *testing.T) {
 		CREATE TABLE b (a smallint REFERENCES a, n integer) PARTITION BY LIST (n);
 		CREATE TABLE b_all PARTITION OF b DEFAULT; INSERT INTO b SELECT 7 FROM generate_series(1, 100); ANALYZE b;
 		CREATE TABLE c (id serial PRIMARY KEY CONSTRAINT small CHECK (id < 100))`)
-	got, err := generate.Analyze(t.Context(), pool, nil, generate.AdoptConfig{})
+	got, err := adopt.Analyze(t.Context(), pool, nil, adopt.AdoptConfig{})
 	must.OK(t, err)
-	key := generate.AnalyzedKey{Column: "public.a.id", Type: "smallint", Generator: "nextval('public.a_id_seq'::regclass)", Highest: 9, Limit: 32767, Known: true}
+	key := adopt.AnalyzedKey{Column: "public.a.id", Type: "smallint", Generator: "nextval('public.a_id_seq'::regclass)", Highest: 9, Limit: 32767, Known: true}
 	if len(got.Keys) != 2 || got.Keys[0] != key {
 		t.Errorf("keys: %+v", got.Keys)
 	}

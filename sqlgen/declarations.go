@@ -1,6 +1,10 @@
 package sqlgen
 
-import "github.com/pgsnow/pgsnow/internal/generate"
+import (
+	"github.com/pgsnow/pgsnow/internal/adopt"
+	"github.com/pgsnow/pgsnow/internal/sqlfile"
+	"github.com/pgsnow/pgsnow/internal/sqltext"
+)
 
 // DeclarationsConfig configures [Declarations]. The zero value is ready to use.
 type DeclarationsConfig struct {
@@ -12,5 +16,9 @@ type DeclarationsConfig struct {
 // which sqlc learns their types. The file is no migration, and fails if it is
 // applied. It needs no database, and is the same however the space was installed.
 func Declarations(cfg DeclarationsConfig) (string, error) {
-	return generate.Declarations(generate.DeclarationsConfig(cfg))
+	schema, err := adopt.SpaceSchema(cfg.Schema)
+	if err != nil {
+		return "", err
+	}
+	return sqlfile.Render(templates, "declarations.sql", sqltext.Ident(schema))
 }

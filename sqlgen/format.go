@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/generate"
+	"github.com/pgsnow/pgsnow/internal/sqlfile"
 )
 
 // A Format is the form in which a migration tool takes its files. The zero
@@ -38,14 +38,14 @@ type File struct {
 }
 
 // parts is a migration without any tool's annotations.
-type parts generate.Parts
+type parts sqlfile.Parts
 
 // Convert rewrites a migration that one of this package's functions returned
 // for another tool. It returns one file, or for [GolangMigrate] the up file and
 // then the down file. If the format cannot carry the migration, the error is an
 // [ErrUnsupported] that says why.
 func Convert(migration string, format Format) ([]File, error) {
-	taken, err := generate.ParseGoose(migration)
+	taken, err := sqlfile.ParseGoose(migration)
 	if err != nil {
 		return nil, err
 	}

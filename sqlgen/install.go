@@ -3,7 +3,7 @@ package sqlgen
 import (
 	"fmt"
 
-	"github.com/pgsnow/pgsnow/internal/generate"
+	"github.com/pgsnow/pgsnow/internal/sqlfile"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
@@ -15,7 +15,7 @@ func Install(cfg migrations.Config) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return generate.GuardDown(fmt.Sprintf(`-- Installs a pgsnow ID space. Written by "pgsnow sql install".
+	return sqlfile.GuardDown(fmt.Sprintf(`-- Installs a pgsnow ID space. Written by "pgsnow sql install".
 
 -- +goose Up
 -- +goose StatementBegin

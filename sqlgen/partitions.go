@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/pgsnow/pgsnow/internal/generate"
+	"github.com/pgsnow/pgsnow/internal/adopt"
 )
 
 // An Interval is the span of time that one partition holds, in UTC.
@@ -50,7 +50,7 @@ type PartitionsConfig struct {
 // If something could not be carried over, the error is [ErrUnsupported] and
 // names it.
 func Partitions(ctx context.Context, pool *pgxpool.Pool, table string, cfg PartitionsConfig) (string, error) {
-	return generate.Partitions(ctx, pool, table, generate.PartitionsConfig{
+	return adopt.Partitions(ctx, pool, table, adopt.PartitionsConfig{
 		Schema: cfg.Schema, Interval: string(cfg.Interval), Ahead: cfg.Ahead, LockTimeout: cfg.LockTimeout,
 	})
 }

@@ -24,15 +24,22 @@
 // the one that it will be applied to.
 package sqlgen
 
-import "github.com/pgsnow/pgsnow/internal/generate"
+import (
+	"embed"
+
+	"github.com/pgsnow/pgsnow/internal/adopt"
+)
+
+//go:embed templates/*.sql
+var templates embed.FS
 
 var (
 	// ErrNoTable is returned by Adopt and Partitions for a table that does not
 	// exist.
-	ErrNoTable = generate.ErrNoTable
+	ErrNoTable = adopt.ErrNoTable
 
 	// ErrUnsupported is returned by Adopt and Partitions when a migration would
 	// fail or lose something, and by Convert and Save when a format cannot carry
 	// one. The error's text names every obstacle.
-	ErrUnsupported = generate.ErrUnsupported
+	ErrUnsupported = adopt.ErrUnsupported
 )

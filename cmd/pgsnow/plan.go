@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgsnow/pgsnow/internal/generate"
+	"github.com/pgsnow/pgsnow/internal/adopt"
 	"github.com/pgsnow/pgsnow/sqlgen"
 )
 
@@ -47,7 +47,7 @@ The exit status is 0 whenever there is a report, even one with obstacles.`,
 			}
 			defer pool.Close()
 			cfg.Schema = database.schema
-			analysis, err := generate.Analyze(cmd.Context(), pool, tables, generate.AdoptConfig(cfg))
+			analysis, err := adopt.Analyze(cmd.Context(), pool, tables, adopt.AdoptConfig(cfg))
 			if err != nil {
 				return wrongIfInvalid(err)
 			}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/pgsnow/pgsnow/internal/generate"
-	"github.com/pgsnow/pgsnow/internal/suspect"
+	"github.com/pgsnow/pgsnow/internal/adopt"
+	"github.com/pgsnow/pgsnow/internal/adopt/suspect"
 )
 
 // planReport is what plan prints. No list in it is null.
@@ -42,7 +42,7 @@ type plannedRewrite struct {
 	Rows    int64    `json:"rows"`
 }
 
-func newPlanReport(a *generate.Analysis) planReport {
+func newPlanReport(a *adopt.Analysis) planReport {
 	found := cmp.Or(a.Findings, &suspect.Report{})
 	r := planReport{
 		Keys: []plannedKey{}, Rewrites: []plannedRewrite{},

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/pgsnow/pgsnow/internal/suspect"
+	"github.com/pgsnow/pgsnow/internal/adopt/suspect"
 )
 
 // columns reports what is likely to take a Snowflake key into a narrow integer

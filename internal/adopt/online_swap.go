@@ -1,0 +1,134 @@
+package adopt
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/pgsnow/pgsnow/internal/adopt/catalog"
+)
+
+// planSwap plans the one transaction that blocks the tables. Nothing in it
+// reads their rows.
+func (o *online) planSwap(ctx context.Context) error {
+	var locks []string
+	for _, view := range o.of(catalog.View) {
+		locks = append(locks, literal(view.Name))
+	}
+	for _, t := range o.Locked {
+		locks = append(locks, literal(t.Name))
+	}
+	o.Swap.Locks = strings.Join(locks, ", ")
+
+	notNull := map[catalog.ColumnID]*catalog.Object{}
+	for _, constraint := range o.of(catalog.NotNull) {
+		notNull[catalog.ColumnID{Relation: constraint.Table, Number: constraint.Keys[0]}] = constraint
+	}
+	o.Swap.States = o.states()
+	// A NOT NULL constraint goes with its column: an identity cannot lose it earlier.
+	o.Swap.Drop = slices.Concat(o.dropViews(), o.drop(catalog.NotNull), o.DropOld)
+	for _, t := range o.Tables {
+		o.Swap.Drop.addf("DROP TRIGGER %s ON %s", o.Trigger, t.Name)
+		o.Swap.Drop.addf("ALTER TABLE %s DROP CONSTRAINT %s", t.Name, t.Check)
+		for _, c := range t.Shadows {
+			if err := o.swapColumn(ctx, c, notNull[c.ID()]); err != nil {
+				return err
+			}
+		}
+	}
+	o.Swap.Rename = append(o.Swap.Rename, o.SetNew...)
+
+	s := &o.Swap.Create
+	for _, object := range slices.Backward(o.objects) {
+		switch kind := object.Kind; {
+		case kind == catalog.NotNull: // restored with its column
+		case kind == catalog.Index:
+			o.swapIndex(object)
+		case (kind == catalog.ForeignKey || kind == catalog.Check) && object.Valid:
+			t, err := o.reader.Relation(ctx, object.Table)
+			if err != nil {
+				return err
+			}
+			s.add(object.Create + " NOT VALID")
+			o.Validations = append(o.Validations, validation{t.Name, object.Name})
+		default:
+			s.add(object.Create)
+		}
+		s.add(object.After...)
+	}
+	*s = append(*s, o.dressViews()...)
+	return nil
+}
+
+// swapColumn replaces a column by its shadow. From PostgreSQL 18 on, its NOT NULL is a named constraint.
+func (o *online) swapColumn(ctx context.Context, c shadowColumn, named *catalog.Object) error {
+	state, err := o.reader.ColumnState(ctx, c.Column)
+	if err != nil {
+		return err
+	}
+	o.Swap.States = append(o.Swap.States, state)
+
+	isKey := o.keyOf[c.Column] != nil
+	var identity script
+	if c.Identity != "" && !isKey {
+		if identity, err = o.moveIdentity(ctx, c.Column); err != nil {
+			return err
+		}
+	}
+
+	s, table := &o.Swap.Rename, c.Table.Name
+	s.addf("ALTER TABLE %s DROP COLUMN %s", table, c.Name)
+	s.addf("ALTER TABLE %s RENAME COLUMN %s TO %s", table, c.Shadow, c.Name)
+	if c.NotNull {
+		// The validated check spares either statement its scan.
+		if named != nil {
+			s.add(named.Create)
+		} else {
+			s.addf("ALTER TABLE %s ALTER COLUMN %s SET NOT NULL", table, c.Name)
+		}
+		s.addf("ALTER TABLE %s DROP CONSTRAINT %s", table, c.NotNullCheck)
+	}
+	*s = append(*s, identity...)
+	if c.Default != "" && !isKey {
+		s.addf("ALTER TABLE %s ALTER COLUMN %s SET DEFAULT %s", table, c.Name, c.Default)
+	}
+	settings, err := o.reader.ColumnSettings(ctx, c.Column)
+	*s = append(*s, o.restore(c.FullName(), settings)...)
+	return err
+}
+
+func (o *online) swapIndex(object *catalog.Object) {
+	s := &o.Swap.Create
+	index := o.Indexes[slices.IndexFunc(o.Indexes, func(i *shadowIndex) bool { return i.Object == object })]
+	s.addf("ALTER INDEX %s RENAME TO %s", index.FullShadow(), index.Name)
+	if index.Constraint != "" {
+		s.addf("ALTER TABLE %s ADD CONSTRAINT %s %s USING INDEX %[2]s", index.On.Name, index.Name, index.Constraint)
+	}
+	s.add(index.Marks...)
+}
+
+// moveIdentity takes the identity off a column that keeps it, and returns the
+// statements that put it on the new column. A spare sequence carries its position over.
+func (o *online) moveIdentity(ctx context.Context, c *catalog.Column) (script, error) {
+	seq, err := o.reader.Sequence(ctx, c.Sequence)
+	if err != nil {
+		return nil, err
+	}
+	for _, user := range seq.Users {
+		o.refuse("%s uses %s, which the swap makes anew; give it a sequence of its own, or %s", user.Description, seq.Name, o.inPlace())
+	}
+	spare := o.helper("position")
+	o.Swap.Rename.addf("ALTER SEQUENCE %s AS bigint", seq.Name) // also keeps nextval out from here on
+	o.Swap.Rename.addf("CREATE SEQUENCE %s MINVALUE %d", spare, int64(math.MinInt64))
+	o.Swap.Rename.addf("SELECT setval(%s, last_value, is_called) FROM %s", literal(spare), seq.Name)
+
+	var s script
+	s.addf("ALTER TABLE %s ALTER COLUMN %s ADD GENERATED %s AS IDENTITY\n    (SEQUENCE NAME %s %s)",
+		c.Table.Name, c.Name, c.Identity, seq.Name, seq.Widened().Options())
+	settings, err := o.reader.Settings(ctx, seq.OID)
+	s = append(s, plainRights(seq.Name))
+	s.addf("SELECT setval(%s, last_value, is_called) FROM %s", literal(seq.Name), spare)
+	s.addf("DROP SEQUENCE %s", spare)
+	return append(s, o.restore(seq.Name, settings)...), err
+}
