@@ -37,19 +37,27 @@ type Request struct {
 // Find follows the keys through the database. It works in a savepoint of tx,
 // and leaves no lock or setting behind.
 func Find(ctx context.Context, tx pgx.Tx, req Request) (*Report, error) {
+	f, err := search(ctx, tx, req, false)
+	if err != nil {
+		return nil, err
+	}
+	return f.report(), nil
+}
+
+func search(ctx context.Context, tx pgx.Tx, req Request, bigints bool) (*finder, error) {
 	savepoint, err := tx.Begin(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("looking for narrow integers: %w", err)
 	}
 	f := &finder{reader: reader{tx: savepoint}}
-	err = f.find(ctx, req)
+	err = f.find(ctx, req, bigints)
 	if undone := savepoint.Rollback(ctx); err == nil {
 		err = undone
 	}
 	if err != nil {
 		return nil, fmt.Errorf("looking for narrow integers: %w", err)
 	}
-	return f.report(), nil
+	return f, nil
 }
 
 // A finder is the state of one search.
@@ -59,12 +67,15 @@ type finder struct {
 	keys []*key
 }
 
-func (f *finder) find(ctx context.Context, req Request) error {
+func (f *finder) find(ctx context.Context, req Request, bigints bool) error {
 	if err := f.loadTables(ctx); err != nil {
 		return err
 	}
 	if err := f.markKeys(ctx, req); err != nil || len(f.keys) == 0 {
 		return err
+	}
+	if bigints {
+		f.holdNamedBigints()
 	}
 	if err := f.weighColumns(ctx); err != nil {
 		return err
