@@ -12,11 +12,11 @@ import (
 // A service takes its secret from the environment, and checks the error.
 var mask, _ = snowflake.ParseMask("000102030405060708090a0b0c0d0e0f")
 
-type User struct{ ID snowflake.Of[User] }
+type User struct{ ID snowflake.Key[User] }
 
 func (User) IDForm() snowflake.Form { return snowflake.Masked("usr", mask) }
 
-func ExampleNext() {
+func ExampleNextKey() {
 	ctx := context.Background()
 	ids, err := idprovider.NewFake(idprovider.FakeConfig{}) // in a service, idprovider.New
 	if err != nil {
@@ -24,14 +24,15 @@ func ExampleNext() {
 	}
 	defer ids.Close()
 
-	id, err := idprovider.Next[User](ctx, ids)
+	id, err := idprovider.NextKey[User](ctx, ids)
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println("in JSON, URLs and logs:", id)
-	fmt.Println("in the database:", id.ID)
+	plain, _ := id.ID() // a key that was just minted has one
+	fmt.Println("in the database:", plain)
 
-	_, err = snowflake.ParseOf[User]("ord_4ck4e085gmgmg6pxq6bgadnj7s")
+	_, err = snowflake.ParseKey[User]("ord_4ck4e085gmgmg6pxq6bgadnj7s")
 	fmt.Println(err)
 	// Output:
 	// in JSON, URLs and logs: usr_5mw56vfjx40raf3p5xqjxr0c9v

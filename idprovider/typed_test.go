@@ -42,3 +42,37 @@ func TestTypedKeysAreTheProvidersIDs(t *testing.T) {
 		t.Errorf("Fill after Close: %v, %v", keys[1], err)
 	}
 }
+
+type maskless struct{}
+
+func (maskless) IDForm() snowflake.Form { return snowflake.Masked("usr", nil) }
+
+func TestKeysAreTheProvidersIDs(t *testing.T) {
+	ctx := t.Context()
+	typed, plain := must.Get(idprovider.NewFake(idprovider.FakeConfig{})), must.Get(idprovider.NewFake(idprovider.FakeConfig{}))
+	keys := make(snowflake.Keys[User], 5000)
+	keys[0] = must.Get(idprovider.NextKey[User](ctx, typed))
+	must.OK(t, idprovider.FillKeys(ctx, typed, keys[1:]))
+	must.OK(t, idprovider.FillKeys[User](ctx, typed, nil))
+	for i, key := range keys {
+		if want := snowflake.MustKeyOf[User](plain.MustNext()); key != want {
+			t.Fatalf("key %d is %s, want %s", i, key, want)
+		}
+	}
+
+	if key, err := idprovider.NextKey[maskless](ctx, typed); !errors.Is(err, snowflake.ErrInvalidForm) || key != "" {
+		t.Errorf("NextKey without a mask: %q, %v", key, err)
+	}
+	stale := snowflake.Keys[maskless]{"a", "b"}
+	if err := idprovider.FillKeys(ctx, typed, stale); !errors.Is(err, snowflake.ErrInvalidForm) || stale[1] != "" {
+		t.Errorf("FillKeys without a mask: %q, %v", stale, err)
+	}
+
+	must.OK(t, errors.Join(typed.Close(), plain.Close()))
+	if key, err := idprovider.NextKey[User](ctx, typed); !errors.Is(err, idprovider.ErrClosed) || key != "" {
+		t.Errorf("NextKey after Close: %q, %v", key, err)
+	}
+	if err := idprovider.FillKeys(ctx, typed, keys); !errors.Is(err, idprovider.ErrClosed) || keys[1] != "" {
+		t.Errorf("FillKeys after Close: %q, %v", keys[1], err)
+	}
+}

@@ -1,6 +1,7 @@
 package pgsnowgorm_test
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -11,8 +12,9 @@ import (
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
-// The three ways to declare a key.
+// The four ways to declare a key.
 type (
+	textKey   struct{ ID snowflake.Key[typedKey] }
 	typedKey  struct{ ID snowflake.Of[typedKey] }
 	plainKey  struct{ ID snowflake.ID }
 	taggedKey struct {
@@ -30,6 +32,11 @@ func (k typedKey) plain() snowflake.ID  { return k.ID.ID }
 func (k plainKey) plain() snowflake.ID  { return k.ID }
 func (k taggedKey) plain() snowflake.ID { return k.ID }
 
+func (k textKey) plain() snowflake.ID {
+	id, _ := k.ID.ID() // zero for no key
+	return id
+}
+
 type tag[K keyed] struct {
 	Key   K      `gorm:"embedded"`
 	Name  string `gorm:"unique"`
@@ -40,6 +47,7 @@ type tag[K keyed] struct {
 func (tag[K]) TableName() string { return "tags" }
 
 func TestConflicts(t *testing.T) {
+	t.Run("text", conflicts[textKey])
 	t.Run("typed", conflicts[typedKey])
 	t.Run("plain", conflicts[plainKey])
 	t.Run("tagged", conflicts[taggedKey])
@@ -102,6 +110,7 @@ func conflicts[K keyed](t *testing.T) {
 }
 
 func TestMaps(t *testing.T) {
+	t.Run("text", createsMaps[textKey])
 	t.Run("typed", createsMaps[typedKey])
 	t.Run("plain", createsMaps[plainKey])
 }
@@ -112,7 +121,12 @@ func createsMaps[K keyed](t *testing.T) {
 	batch := []map[string]any{{"name": "a"}, {"name": "b"}, {"name": "c", "ID": 5}}
 	must.OK(t, db.Model(&tag[K]{}).Clauses(clause.OnConflict{DoNothing: true}).Create(&batch).Error)
 
-	plain := func(key any) snowflake.ID { return value[snowflake.ID](t, db, "SELECT ?::bigint", key) }
+	plain := func(key any) snowflake.ID {
+		if reflect.ValueOf(key).IsZero() {
+			return 0
+		}
+		return value[snowflake.ID](t, db, "SELECT ?::bigint", key)
+	}
 	stored := value[snowflake.IDs](t, db, "SELECT array_agg(id ORDER BY name) FROM tags")
 	if len(batch) != 3 || !mintedInGo(stored[0]) || !mintedInGo(stored[1]) || stored[2] != 5 ||
 		plain(batch[0]["id"]) != stored[0] || plain(batch[1]["id"]) != 0 || plain(batch[2]["ID"]) != 5 {

@@ -17,10 +17,10 @@ import (
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
-// New returns a plugin that mints each zero primary key that is a [snowflake.ID]
-// or a [snowflake.Of], before the model's own hooks run. Of a composite key it
-// mints only a field named ID. It passes over a key that is also the foreign key
-// of a belongs-to, and Omit("ID") leaves a key to the column's default.
+// New returns a plugin that mints each zero primary key that is a [snowflake.Key],
+// a [snowflake.Of] or a [snowflake.ID], before the model's own hooks run. Of a
+// composite key it mints only a field named ID. It passes over a key that is also the
+// foreign key of a belongs-to, and Omit("ID") leaves a key to the column's default.
 //
 // After an upsert a struct holds the key of the row that it updated. A minted
 // key is zero again if the insert failed, or if ON CONFLICT left its row out.

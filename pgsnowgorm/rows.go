@@ -27,8 +27,15 @@ func keyField(model *schema.Schema) *schema.Field {
 	return model.PrioritizedPrimaryField
 }
 
-// isKey reports whether t is an ID, an Of, or a struct that embeds one.
+// isKey reports whether t is an ID, a Key, an Of, or a struct that embeds one.
 func isKey(t reflect.Type) bool {
+	type textKey interface {
+		sql.Scanner
+		ID() (snowflake.ID, error)
+	}
+	if reflect.PointerTo(t).Implements(reflect.TypeFor[textKey]()) {
+		return true
+	}
 	if t.Kind() == reflect.Struct && reflect.PointerTo(t).Implements(reflect.TypeFor[sql.Scanner]()) {
 		field, _ := t.FieldByName("ID")
 		t = field.Type

@@ -5,9 +5,10 @@
 // text and a string in JSON. [NullID] is its nullable form and [IDs] its array.
 // An [Encoding] writes it in other alphabets.
 //
-// An [Of] is the ID of one entity, and [ListOf] its array. It is the same bigint
-// to PostgreSQL, and everywhere else has the entity's [Form]: decimal, [Prefixed]
-// or [Masked].
+// A [Key] is the key of one entity, and [Keys] its array. It is the same bigint
+// to PostgreSQL, and everywhere else a string in the entity's [Form]: decimal,
+// [Prefixed] or [Masked]. An [Of] is such a key in 8 bytes, for code that never
+// meets a request, and [ListOf] its array.
 //
 // An ID does not know its epoch. A [Layout] says what its bits mean: it gives
 // an ID's time, worker and sequence, and the ID bounds of a time. A [Backdater]

@@ -64,7 +64,7 @@ func (f Form) AcceptDecimal(last ID) Form {
 }
 
 // Format returns id as text in f. It is for tools that learn the form at run
-// time; a program's own keys are an [Of].
+// time; a program's own keys are a [Key].
 func (f Form) Format(id ID) (string, error) {
 	text, err := f.marshal(id)
 	return unsafe.String(unsafe.SliceData(text), len(text)), err // nothing else holds text

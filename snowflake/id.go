@@ -1,6 +1,7 @@
 package snowflake
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 )
@@ -15,7 +16,7 @@ import (
 // it to a database, is an [ErrInvalidID].
 //
 // Do not declare "type UserID snowflake.ID". That type has none of ID's methods,
-// so in JSON it is a number, which JavaScript rounds. Use [Of].
+// so in JSON it is a number, which JavaScript rounds. Use a [Key].
 type ID int64
 
 // maxDigits is the length of the largest ID in decimal.
@@ -26,6 +27,9 @@ func (id ID) Int64() int64 { return int64(id) }
 
 // String returns id in decimal.
 func (id ID) String() string { return strconv.FormatInt(int64(id), 10) }
+
+// Compare returns -1, 0 or 1, in the order of the IDs.
+func (id ID) Compare(other ID) int { return cmp.Compare(id, other) }
 
 func (id ID) check() error {
 	if id < 0 {

@@ -20,18 +20,21 @@ type IDs []ID
 
 // Value implements [driver.Valuer]. The value is an array literal.
 func (ids IDs) Value() (driver.Value, error) {
-	return arrayLiteral(len(ids), func(i int) ID { return ids[i] })
+	return arrayLiteral(len(ids), func(i int) (ID, error) { return ids[i], nil })
 }
 
-func arrayLiteral(length int, element func(i int) ID) (driver.Value, error) {
+func arrayLiteral(length int, element func(i int) (ID, error)) (driver.Value, error) {
 	b := append(make([]byte, 0, 2+length*(maxDigits+1)), '{')
 	for i := range length {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		var err error
-		if b, err = element(i).AppendText(b); err != nil {
-			return nil, fmt.Errorf("element %d: %w", i+1, err)
+		id, err := element(i)
+		if err == nil {
+			b, err = id.AppendText(b)
+		}
+		if err != nil {
+			return noRows, fmt.Errorf("element %d: %w", i+1, err)
 		}
 	}
 	return string(append(b, '}')), nil
@@ -40,20 +43,22 @@ func arrayLiteral(length int, element func(i int) ID) (driver.Value, error) {
 // Scan implements [database/sql.Scanner]. It accepts a one-dimensional array
 // without NULL elements; a NULL array gives nil. It never writes to the slice
 // that ids held before, and an error leaves ids unchanged.
-func (ids *IDs) Scan(src any) error {
+func (ids *IDs) Scan(src any) error { return scanArray(ids, src, Parse) }
+
+func scanArray[S ~[]E, E any](list *S, src any, parse func(element string) (E, error)) error {
 	switch v := src.(type) {
 	case nil:
-		*ids = nil
+		*list = nil
 		return nil
 	case string:
-		return ids.scanLiteral(v)
+		return scanLiteral(list, v, parse)
 	case []byte:
-		return ids.scanLiteral(string(v))
+		return scanLiteral(list, string(v), parse)
 	}
-	return fmt.Errorf("%w: cannot scan a %T into IDs; select a bigint[]", ErrInvalidID, src)
+	return fmt.Errorf("%w: cannot scan a %T into an array; select a bigint[]", ErrInvalidID, src)
 }
 
-func (ids *IDs) scanLiteral(literal string) error {
+func scanLiteral[S ~[]E, E any](list *S, literal string, parse func(element string) (E, error)) error {
 	s := literal
 	if strings.HasPrefix(s, "[") { // bounds other than the usual: [0:1]={7,8}
 		_, s, _ = strings.Cut(s, "]=")
@@ -64,10 +69,10 @@ func (ids *IDs) scanLiteral(literal string) error {
 		return invalidID(literal, "want a one-dimensional array such as {1,2,3}")
 	}
 	if s == "" {
-		*ids = IDs{}
+		*list = S{}
 		return nil
 	}
-	out := make(IDs, 0, strings.Count(s, ",")+1)
+	out := make(S, 0, strings.Count(s, ",")+1)
 	for element := range strings.SplitSeq(s, ",") {
 		if element == "NULL" {
 			return fmt.Errorf("element %d: %w: it is NULL; drop those with array_remove(..., NULL)", len(out)+1, ErrInvalidID)
@@ -76,13 +81,13 @@ func (ids *IDs) scanLiteral(literal string) error {
 		if n := len(element); n >= 2 && element[0] == '"' && element[n-1] == '"' {
 			element = element[1 : n-1]
 		}
-		id, err := Parse(element)
+		value, err := parse(element)
 		if err != nil {
 			return fmt.Errorf("element %d: %w", len(out)+1, err)
 		}
-		out = append(out, id)
+		out = append(out, value)
 	}
-	*ids = out
+	*list = out
 	return nil
 }
 

@@ -1,31 +1,24 @@
 package snowflake
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
 	"encoding"
-	"encoding/json"
 	"fmt"
 	"io"
 )
 
-// Entity is a type whose keys are an [Of]. One line makes one:
+// Of is the key of one entity as a struct that holds the plain ID. It is comparable
+// and takes 8 bytes. Its zero value is the zero ID, an ordinary value; for NULL use *Of[T].
 //
-//	func (User) IDForm() snowflake.Form { return snowflake.Masked("usr", mask) }
+// To the database it is the plain bigint. In JSON, logs, URLs and caches it has the
+// [Form] that T gives. The keys of two entities can be neither assigned nor converted
+// to each other.
 //
-// IDForm is called on the zero value whenever a key is written or read as text,
-// so it must not use its receiver, and the mask may be set as late as in main.
-type Entity interface{ IDForm() Form }
-
-// Of is the key of one entity. Its zero value is the zero ID, an ordinary value;
-// for NULL use *Of[T]. It is comparable and takes 8 bytes.
-//
-// To the database it is the plain bigint. Everywhere else, in JSON, logs, URLs
-// and caches, it has the [Form] that T gives. The keys of two entities can be
-// neither assigned nor converted to each other.
+// A library that walks a struct's fields, as BSON and mapstructure do, reads and sets
+// the plain ID. So for keys that meet a request, prefer a [Key].
 //
 // Name the entity itself, Of[User] and not Of[*User]. For a shorter name use an
 // alias, with the "=":
@@ -39,9 +32,12 @@ type Of[T Entity] struct {
 	// GORM takes any slice of structs for models, and makes conditions of their
 	// fields. Without an exported field, db.Where(c).Delete(&User{}, keys) would
 	// drop the keys and delete every row that matches c. With the first tag that
-	// call fails, and its error names the cure. The other tags keep gin from
-	// setting this field directly, by a parameter named "ID".
-	ID ID `gorm:"column:give a slice of keys to Where with id IN" form:"-" uri:"-" header:"-"`
+	// call fails, and its error names the cure.
+	//
+	// The other tags keep request binders from setting this field directly, by a
+	// parameter such as "owner.ID". There is no json tag: JSON never looks at the
+	// field, and BSON and mapstructure can be told to store data by that tag.
+	ID ID `gorm:"column:give a slice of keys to Where with id IN" form:"-" uri:"-" header:"-" schema:"-" query:"-" params:"-" reqHeader:"-" respHeader:"-" cookie:"-" yaml:"-" toml:"-" cbor:"-"`
 }
 
 // ParseOf reads a key in T's form, as [Form.Parse] does.
@@ -50,10 +46,8 @@ func ParseOf[T Entity](s string) (Of[T], error) {
 	return Of[T]{ID: id}, err
 }
 
-func formOf[T Entity]() Form {
-	var entity T
-	return entity.IDForm()
-}
+// MustParseOf is [ParseOf] for tests. It panics on an error.
+func MustParseOf[T Entity](s string) Of[T] { return orPanic(ParseOf[T](s)) }
 
 // IsZero reports whether the ID is zero, as JSON's omitzero option asks.
 func (k Of[T]) IsZero() bool { return k.ID == 0 }
@@ -78,12 +72,7 @@ func (k Of[T]) String() string {
 //
 // Package fmt calls no method on a value in an unexported field, nor for %p and
 // %w, which go vet refuses for a key. There it prints the plain ID.
-func (k Of[T]) Format(f fmt.State, verb rune) {
-	if verb != 'q' && verb != 'v' {
-		verb = 's'
-	}
-	fmt.Fprintf(f, fmt.FormatString(f, verb), k.String())
-}
+func (k Of[T]) Format(f fmt.State, verb rune) { formatText(f, verb, k.String()) }
 
 // AppendText implements [encoding.TextAppender]. It allocates nothing if b has room.
 func (k Of[T]) AppendText(b []byte) ([]byte, error) {
@@ -104,19 +93,14 @@ func (k *Of[T]) UnmarshalText(text []byte) error {
 // UnmarshalJSON implements [json.Unmarshaler]. It accepts a string, and a number
 // where the form reads decimal. Null and errors leave k unchanged.
 func (k *Of[T]) UnmarshalJSON(data []byte) error {
-	switch n := len(data); {
-	case string(data) == "null":
+	if string(data) == "null" {
 		return nil
-	case n < 2 || data[0] != '"' || data[n-1] != '"':
-		return k.UnmarshalText(data)
-	case bytes.IndexByte(data, '\\') < 0:
-		return k.UnmarshalText(data[1 : n-1])
 	}
-	var unescaped string
-	if json.Unmarshal(data, &unescaped) != nil {
-		return hideFor[T](invalidID(string(data), "it is not valid JSON"))
+	text, err := jsonText(data)
+	if err != nil {
+		return hideFor[T](err)
 	}
-	return k.UnmarshalParam(unescaped)
+	return k.UnmarshalText(text)
 }
 
 // MarshalBinary implements [encoding.BinaryMarshaler], for go-redis, gob and
@@ -126,10 +110,13 @@ func (k Of[T]) MarshalBinary() ([]byte, error) { return k.MarshalText() }
 // UnmarshalBinary implements [encoding.BinaryUnmarshaler], as [Of.UnmarshalText].
 func (k *Of[T]) UnmarshalBinary(data []byte) error { return k.UnmarshalText(data) }
 
-// UnmarshalParam is [Of.UnmarshalText] for gin's paths, queries and forms.
+// UnmarshalParam is [Of.UnmarshalText] for the parameters of gin and echo.
 func (k *Of[T]) UnmarshalParam(s string) error {
 	return k.ID.set(parseKey(formOf[T](), s))
 }
+
+// Bind is [Of.UnmarshalText] for the parameters of oapi-codegen.
+func (k *Of[T]) Bind(s string) error { return k.UnmarshalParam(s) }
 
 // MarshalGQLContext writes the key as a string, for gqlgen.
 func (k Of[T]) MarshalGQLContext(_ context.Context, w io.Writer) error {
@@ -144,11 +131,11 @@ func (k Of[T]) MarshalGQLContext(_ context.Context, w io.Writer) error {
 // UnmarshalGQLContext reads a key for gqlgen: a string, or an integer where the
 // form reads decimal.
 func (k *Of[T]) UnmarshalGQLContext(_ context.Context, v any) error {
-	switch v.(type) {
-	case string, json.Number, int, int64:
-		return k.UnmarshalParam(fmt.Sprint(v))
+	text, err := graphQLText(v)
+	if err != nil {
+		return err
 	}
-	return fmt.Errorf("%w: want a string, not a %T", ErrInvalidID, v)
+	return k.UnmarshalParam(text)
 }
 
 // guard makes each entity's key a struct of its own, so that no conversion mixes
@@ -166,6 +153,7 @@ var _ interface {
 	driver.Valuer
 	sql.Scanner
 	UnmarshalParam(string) error
+	Bind(string) error
 } = (*guard[Entity])(nil)
 
 var errNoAlias = fmt.Errorf(`%w: a type defined as a snowflake.Of loses its methods; `+
@@ -174,8 +162,9 @@ var errNoAlias = fmt.Errorf(`%w: a type defined as a snowflake.Of loses its meth
 func (guard[T]) Format(f fmt.State, _ rune)     { fmt.Fprintf(f, "%%!(%v)", errNoAlias) }
 func (guard[T]) MarshalText() ([]byte, error)   { return nil, errNoAlias }
 func (guard[T]) MarshalBinary() ([]byte, error) { return nil, errNoAlias }
-func (guard[T]) Value() (driver.Value, error)   { return nil, errNoAlias }
+func (guard[T]) Value() (driver.Value, error)   { return noRow, errNoAlias }
 func (*guard[T]) UnmarshalText([]byte) error    { return errNoAlias }
 func (*guard[T]) UnmarshalBinary([]byte) error  { return errNoAlias }
 func (*guard[T]) UnmarshalParam(string) error   { return errNoAlias }
+func (*guard[T]) Bind(string) error             { return errNoAlias }
 func (*guard[T]) Scan(any) error                { return errNoAlias }

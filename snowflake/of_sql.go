@@ -2,7 +2,6 @@ package snowflake
 
 import (
 	"database/sql/driver"
-	"reflect"
 
 	"github.com/jackc/pgx/v5/pgtype"
 )
@@ -25,7 +24,7 @@ func (k *Of[T]) Scan(src any) error {
 	}
 	// After a bulk insert ent hands back its own type, which embeds a key, or a pointer to that.
 	if holder, ok := src.(interface{ key() Of[T] }); ok {
-		if v := reflect.ValueOf(holder); v.Kind() == reflect.Pointer && v.IsNil() {
+		if isNilPointer(holder) {
 			return errNull
 		}
 		src = holder.key().ID
@@ -79,25 +78,16 @@ type ListOf[T Entity] []Of[T]
 
 // Value implements [driver.Valuer], as [IDs.Value] does.
 func (l ListOf[T]) Value() (driver.Value, error) {
-	v, err := arrayLiteral(len(l), func(i int) ID { return l[i].ID })
+	v, err := arrayLiteral(len(l), func(i int) (ID, error) { return l[i].ID, nil })
 	return v, hideFor[T](err)
 }
 
 // Scan implements [database/sql.Scanner], as [IDs.Scan] does.
 func (l *ListOf[T]) Scan(src any) error {
-	var ids IDs
-	if err := ids.Scan(src); err != nil {
-		return hideFor[T](err)
-	}
-	if ids == nil {
-		*l = nil
-		return nil
-	}
-	*l = make(ListOf[T], len(ids))
-	for i, id := range ids {
-		(*l)[i].ID = id
-	}
-	return nil
+	return hideFor[T](scanArray(l, src, func(element string) (Of[T], error) {
+		id, err := Parse(element)
+		return Of[T]{ID: id}, err
+	}))
 }
 
 // SetDimensions implements [pgtype.ArraySetter], as [IDs.SetDimensions] does.

@@ -19,12 +19,13 @@ func Parse(s string) (ID, error) {
 }
 
 // MustParse is [Parse] for constants and tests. It panics on an error.
-func MustParse(s string) ID {
-	id, err := Parse(s)
+func MustParse(s string) ID { return orPanic(Parse(s)) }
+
+func orPanic[V any](value V, err error) V {
 	if err != nil {
 		panic(err)
 	}
-	return id
+	return value
 }
 
 type text interface{ string | []byte }

@@ -9,12 +9,18 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-var errNull = fmt.Errorf("%w: the value is NULL; scan into a *ID or *Of variable, or a NullID", ErrInvalidID)
+var errNull = fmt.Errorf("%w: the value is NULL; scan into a *Key, *Of or *ID variable, or a NullID", ErrInvalidID)
+
+// Value returns these with an error, and never nil: GORM drops the error, and would write IS NULL.
+const (
+	noRow  = int64(-1)
+	noRows = "{-1}"
+)
 
 // Value implements [driver.Valuer]. The value is an int64, for zero too.
 func (id ID) Value() (driver.Value, error) {
 	if err := id.check(); err != nil {
-		return nil, err
+		return noRow, err
 	}
 	return int64(id), nil
 }
