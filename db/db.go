@@ -2,8 +2,9 @@
 // and the workers, and has the operator's actions. Its errors are also those of
 // packages migrations and idprovider.
 //
-// In every call an empty schema means [DefaultSchema]. Every call but a cut-over
-// ends within 15 seconds, or sooner if its context does. All work through PgBouncer.
+// In every call an empty schema means [DefaultSchema]. A cut-over and [SetHorizon] end within
+// a minute, and every other call within 15 seconds, or sooner if its context does. All work
+// through PgBouncer.
 package db
 
 import (

@@ -18,7 +18,22 @@ import (
 // hand. It also moves next_id() ahead by the skew allowance. It is always safe,
 // and needs the schema's owner. To move to another database, use [Cutover].
 func Fence(ctx context.Context, pool *pgxpool.Pool, schema string) (time.Time, error) {
-	ms, err := operate(ctx, pool, schema, "SELECT (extract(epoch FROM {{schema}}.fence()) * 1000)::bigint")
+	return fence(ctx, pool, schema, 1, "fence()")
+}
+
+// FenceUntil is [Fence], and no ID dated up to until is minted any more. Call it after a
+// restore or a failover, if the database's clock was ahead before that. until must then be
+// later than the highest time that the clock showed, plus the horizon.
+//
+// Providers get no IDs until one horizon before that time. next_id() goes on at once,
+// with IDs dated after it. The time may be at most seven days ahead, and [ResetFence]
+// lowers no fence below the one that was given last. It needs schema version 3.
+func FenceUntil(ctx context.Context, pool *pgxpool.Pool, schema string, until time.Time) (time.Time, error) {
+	return fence(ctx, pool, schema, 3, "fence_until($1::timestamptz)", until)
+}
+
+func fence(ctx context.Context, pool *pgxpool.Pool, schema string, version int, call string, args ...any) (time.Time, error) {
+	ms, err := operate(ctx, pool, schema, version, "SELECT (extract(epoch FROM {{schema}}."+call+") * 1000)::bigint", args...)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -32,7 +47,7 @@ func Fence(ctx context.Context, pool *pgxpool.Pool, schema string) (time.Time, e
 // It gives up the promise: an ID that was minted with a time after the present
 // can be minted again.
 func ResetFence(ctx context.Context, pool *pgxpool.Pool, schema string) (int, error) {
-	lowered, err := operate(ctx, pool, schema, "SELECT {{schema}}.reset_fence()")
+	lowered, err := operate(ctx, pool, schema, 1, "SELECT {{schema}}.reset_fence()")
 	return int(lowered), err
 }
 
@@ -43,26 +58,31 @@ func ResetFence(ctx context.Context, pool *pgxpool.Pool, schema string) (int, er
 // It needs the schema's owner. It waits up to two seconds for open transactions
 // that have called next_id(), and otherwise returns [ErrBusy].
 func SetWorkerRange(ctx context.Context, pool *pgxpool.Pool, schema string, r WorkerRange) error {
-	_, err := operate(ctx, pool, schema, "SELECT 0 FROM {{schema}}.set_worker_range($1, $2)", r.First, r.Last)
-	if state := pg.State(err); state == pgerrcode.InvalidParameterValue || state == pgerrcode.NumericValueOutOfRange {
-		return fmt.Errorf("%w: %w", ErrInvalidConfig, err)
-	}
+	_, err := operate(ctx, pool, schema, 1, "SELECT 0 FROM {{schema}}.set_worker_range($1, $2)", r.First, r.Last)
 	return err
 }
 
 // operate runs one statement in a transaction of its own and returns its one value.
-func operate(ctx context.Context, pool *pgxpool.Pool, schema, sql string, args ...any) (result int64, err error) {
+// The statement needs the given version of the schema.
+func operate(ctx context.Context, pool *pgxpool.Pool, schema string, version int, sql string, args ...any) (result int64, err error) {
 	if sql, schema, err = inSchema(sql, schema); err != nil {
 		return 0, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if _, err := ReadSpace(ctx, pool, schema); err != nil {
+	space, err := ReadSpace(ctx, pool, schema)
+	if err != nil {
 		return 0, err
+	}
+	if space.Version < version {
+		return 0, fmt.Errorf("%w: schema %q is at version %d, and this needs %d; run 'pgsnow migrate'", ErrSchemaTooOld, schema, space.Version, version)
 	}
 	err = pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, sql, append([]any{pgx.QueryExecModeExec}, args...)...).Scan(&result)
 	})
+	if state := pg.State(err); state == pgerrcode.InvalidParameterValue || state == pgerrcode.NumericValueOutOfRange {
+		return 0, fmt.Errorf("%w: %w", ErrInvalidConfig, err)
+	}
 	if err != nil {
 		return 0, explainBusy(err, schema)
 	}

@@ -28,6 +28,7 @@ type Space struct {
 	Horizon     time.Duration // how far ahead a lease reaches
 	Skew        time.Duration // how far apart clocks may be at a failover
 	Fence       time.Time     // nothing up to it is granted; zero if never set
+	FencedUntil time.Time     // the time last given to [FenceUntil]; zero if none was
 	Now         time.Time     // the database's clock
 
 	QuickWorkers bool   // every fourth worker bridges restarts, from version 2 on
@@ -56,12 +57,12 @@ func ReadSpace(ctx context.Context, q Querier, schema string) (Space, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	s := Space{Layout: snowflake.Layout{TickMillis: 1}}
-	var oldestLibrary, horizon, skew, fence, now int64
+	var oldestLibrary, horizon, skew, fence, fencedUntil, now int64
 	var recorded int
 	var hasWorkers bool
 	err = q.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&s.Identity, &oldestLibrary, &s.Version, &recorded,
 		&s.Layout.EpochMillis, &s.Layout.TimeBits, &s.Layout.WorkerBits, &s.Layout.SequenceBits, &s.Layout.DatacenterBits,
-		&horizon, &skew, &s.WorkerRange.First, &s.WorkerRange.Last, &fence, &now, &s.QuickWorkers, &s.Retired, &hasWorkers)
+		&horizon, &skew, &s.WorkerRange.First, &s.WorkerRange.Last, &fence, &now, &fencedUntil, &s.QuickWorkers, &s.Retired, &hasWorkers)
 	switch {
 	case errors.Is(err, sql.ErrNoRows): // which pgx's own wraps
 		return Space{}, emptied(schema, "space", "initialize()")
@@ -91,6 +92,9 @@ func ReadSpace(ctx context.Context, q Querier, schema string) (Space, error) {
 	s.Now = time.UnixMilli(now).UTC()
 	if fence != 0 {
 		s.Fence = time.UnixMilli(fence).UTC()
+	}
+	if fencedUntil != 0 {
+		s.FencedUntil = time.UnixMilli(fencedUntil).UTC()
 	}
 	return s, nil
 }

@@ -24,7 +24,8 @@ const (
 //
 // Layout, WorkerRange, Horizon and Skew are stored at installation. Afterwards
 // one that is left out accepts what is stored, and one that differs is an
-// [ErrSettingsDiffer].
+// [ErrSettingsDiffer]. A Horizon also accepts a longer one, since db.SetHorizon
+// can raise it.
 type Config struct {
 	// Schema holds the space. The default is "pgsnow".
 	Schema string
@@ -129,12 +130,15 @@ func (c Config) compare(s db.Space) error {
 	var diffs []string
 	diffs = appendDiff(diffs, "layout", c.Layout, s.Layout)
 	diffs = appendDiff(diffs, "worker range", c.WorkerRange, s.WorkerRange)
-	diffs = appendDiff(diffs, "horizon", c.Horizon, s.Horizon)
+	if c.Horizon > s.Horizon {
+		diffs = appendDiff(diffs, "horizon", c.Horizon, s.Horizon)
+	}
 	diffs = appendDiff(diffs, "skew", c.Skew, s.Skew)
 	if diffs == nil {
 		return nil
 	}
-	return fmt.Errorf("%w in schema %q: %s. Leave a setting out to accept the installed one, or use another schema; only the range can change, by 'pgsnow set-range'",
+	// Never advise a second schema here: it would mint the same IDs as this one.
+	return fmt.Errorf("%w in schema %q: %s. Leave a setting out to accept the installed one. 'pgsnow set-range' changes the range and 'pgsnow set-horizon' raises the horizon; the layout and the skew cannot change",
 		ErrSettingsDiffer, c.schema(), strings.Join(diffs, "; "))
 }
 

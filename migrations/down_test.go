@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
@@ -56,7 +57,7 @@ func TestDownRefusesWhileAnIDCouldRepeat(t *testing.T) {
 			prepare(t, pool)
 			wantError(t, migrations.Down(t.Context(), pool, migrations.Config{}), migrations.ErrInUse)
 			pgtest.Exec(t, pool, "SELECT pgsnow.next_id(), count(*) FROM pgsnow.worker_status") // all is still there
-			wantVersion(t, pool, 2)
+			wantVersion(t, pool, pg.LibraryVersion)
 		})
 	}
 }

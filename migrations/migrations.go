@@ -138,8 +138,9 @@ func Script(cfg Config) (up, down string, err error) {
 }
 
 // UpgradeScript returns the upgrade from schema version from as one statement of
-// plain SQL. It has no Down. It fails, changing nothing, unless the layout, the
-// horizon and the skew allowance of cfg, or their defaults, are the installed ones.
+// plain SQL. It has no Down. It fails, changing nothing, unless the layout and
+// the skew allowance of cfg, or their defaults, are the installed ones, and the installed
+// horizon is at least that of cfg.
 // It applies nothing twice, so a schema that [Up] has upgraded meanwhile is fine.
 func UpgradeScript(cfg Config, from int) (up string, err error) {
 	if from < 1 || from >= pg.LibraryVersion {
@@ -188,7 +189,7 @@ func explain(err error) error {
 	case pgerrcode.UndefinedObject:
 		return fmt.Errorf("%w: create the role first: %w", db.ErrInvalidConfig, err)
 	case pgerrcode.DuplicateTable, pgerrcode.DuplicateObject, pgerrcode.DuplicateFunction, pgerrcode.AmbiguousFunction:
-		return fmt.Errorf("%w: the schema already holds an object with one of pgsnow's names; rename it, or use another schema: %w", db.ErrInvalidConfig, err)
+		return fmt.Errorf("%w: the schema already holds an object with one of pgsnow's names; rename that object, or drop it if it is left from an earlier installation and run 'pgsnow fence' after installing: %w", db.ErrInvalidConfig, err)
 	case pgerrcode.InvalidGrantOperation:
 		return fmt.Errorf("%w: minting was not revoked: %w", db.ErrInvalidConfig, err)
 	case pgerrcode.LockNotAvailable, pgerrcode.DeadlockDetected:

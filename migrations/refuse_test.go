@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
@@ -86,7 +87,7 @@ func TestAdviceRepairsEmptiedTables(t *testing.T) {
 			pgtest.Exec(t, pool, "TRUNCATE pgsnow.pgsnow_version")
 			mintOne(t, pool, "")
 			must.OK(t, migrations.Up(t.Context(), pool, cfg))
-			wantVersion(t, pool, 2)
+			wantVersion(t, pool, pg.LibraryVersion)
 		})
 	}
 }

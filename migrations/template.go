@@ -49,6 +49,10 @@ func (c constants) CounterEpoch() int64 {
 // sequence bits that cannot be, and no call is early.
 func (c constants) EarlyMask() int { return max(1, min(c.CounterSize()/2, 16)-1) }
 
+// ClosedCount is where close_counter() leaves the counter: in the middle of a millisecond's gap,
+// which the calls after a full millisecond do not reach.
+func (constants) ClosedCount() int { return 1 << 21 }
+
 // QuickMillis is the horizon of a quick worker.
 func (constants) QuickMillis() int64 { return 1000 }
 

@@ -27,7 +27,7 @@ func TestDefaults(t *testing.T) {
 	pool := installed(t, migrations.Config{})
 	s, err := db.ReadSpace(t.Context(), pool, "")
 	must.OK(t, err)
-	want := db.Space{Identity: s.Identity, Now: s.Now, Version: 2, QuickWorkers: true, Layout: snowflake.DefaultLayout(),
+	want := db.Space{Identity: s.Identity, Now: s.Now, Version: 3, QuickWorkers: true, Layout: snowflake.DefaultLayout(),
 		WorkerRange: db.WorkerRange{First: 32, Last: 1023}, Horizon: 30 * time.Second, Skew: 2 * time.Second}
 	if s != want {
 		t.Errorf("installed %+v, want %+v", s, want)
@@ -70,7 +70,7 @@ func TestTwentyReplicasAtOnce(t *testing.T) {
 			}
 			close(start)
 			must.OK(t, replicas.Wait())
-			if got := pgtest.Value[string](t, admin, "SELECT array_agg(version_id ORDER BY id)::text FROM pgsnow.pgsnow_version"); got != "{0,1,2}" {
+			if got := pgtest.Value[string](t, admin, "SELECT array_agg(version_id ORDER BY id)::text FROM pgsnow.pgsnow_version"); got != "{0,1,2,3}" {
 				t.Errorf("versions %s, want each once", got)
 			}
 			if n := pgtest.Value[int](t, admin, `SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'
@@ -122,13 +122,13 @@ func TestSettingsAreKept(t *testing.T) {
 	t.Parallel()
 	cfg := migrations.Config{Layout: layout(t, "instagram"), WorkerRange: db.WorkerRange{First: 5000, Last: 5100}, Horizon: time.Minute, Skew: time.Second}
 	pool := installed(t, cfg)
-	for _, same := range []migrations.Config{cfg, {}, {Horizon: time.Minute}, {WorkerRange: cfg.WorkerRange}} {
+	for _, same := range []migrations.Config{cfg, {}, {Horizon: time.Minute}, {Horizon: time.Second}, {WorkerRange: cfg.WorkerRange}} {
 		must.OK(t, migrations.Up(t.Context(), pool, same))
 	}
 	for text, other := range map[string]migrations.Config{
-		"layout is instagram, not default":        {Layout: snowflake.DefaultLayout()},
-		"worker range is 5000-5100, not 0-9":      {WorkerRange: db.WorkerRange{Last: 9}},
-		"horizon is 1m0s, not 30s; the skew is 1": {Horizon: 30 * time.Second, Skew: 2 * time.Second},
+		"layout is instagram, not default":         {Layout: snowflake.DefaultLayout()},
+		"worker range is 5000-5100, not 0-9":       {WorkerRange: db.WorkerRange{Last: 9}},
+		"horizon is 1m0s, not 2m0s; the skew is 1": {Horizon: 2 * time.Minute, Skew: 2 * time.Second},
 	} {
 		wantError(t, migrations.Up(t.Context(), pool, other), migrations.ErrSettingsDiffer, text)
 	}
@@ -200,13 +200,13 @@ func TestSchemaNamesStayText(t *testing.T) {
 func TestNewerSchema(t *testing.T) {
 	t.Parallel()
 	pool := installed(t, migrations.Config{})
-	pgtest.Exec(t, pool, `INSERT INTO pgsnow.pgsnow_version (version_id, is_applied) VALUES (3, true);
+	pgtest.Exec(t, pool, `INSERT INTO pgsnow.pgsnow_version (version_id, is_applied) VALUES (4, true);
 		ALTER TABLE pgsnow.space ADD COLUMN later text; ALTER TABLE pgsnow.worker ADD COLUMN later text`)
 	must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{}))
 	mintOne(t, pool, "")
-	wantError(t, migrations.Down(t.Context(), pool, migrations.Config{}), db.ErrLibraryTooOld, "version 3")
+	wantError(t, migrations.Down(t.Context(), pool, migrations.Config{}), db.ErrLibraryTooOld, "version 4")
 
-	pgtest.Exec(t, pool, "UPDATE pgsnow.space SET oldest_library = 3")
+	pgtest.Exec(t, pool, "UPDATE pgsnow.space SET oldest_library = 4")
 	wantError(t, migrations.Up(t.Context(), pool, migrations.Config{}), db.ErrLibraryTooOld, "upgrade pgsnow")
 }
 

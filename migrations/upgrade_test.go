@@ -14,6 +14,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/internal/test/released"
@@ -54,7 +55,7 @@ func TestEveryWayUpgrades(t *testing.T) {
 			before := mintOne(t, pool, "")
 			must.OK(t, upgrade(pool))
 			must.OK(t, upgrade(pool))
-			if s := wantVersion(t, pool, 2); !s.QuickWorkers || !s.Fence.IsZero() {
+			if s := wantVersion(t, pool, pg.LibraryVersion); !s.QuickWorkers || !s.Fence.IsZero() {
 				t.Errorf("upgraded to %+v", s)
 			}
 			if id := mintOne(t, pool, ""); id == before {
@@ -78,14 +79,14 @@ func TestUpgradeStepAfterTheFirstReleasesFile(t *testing.T) {
 	host := must.Get(goose.NewProvider(goose.DialectPostgres, handle, files,
 		goose.WithGoMigrations(migrations.UpgradeStep(2, migrations.Config{})), goose.WithDisableGlobalRegistry(true)))
 	must.Get(host.Up(t.Context()))
-	wantVersion(t, pool, 2)
+	wantVersion(t, pool, pg.LibraryVersion)
 
 	must.Get(host.Down(t.Context()))
-	wantVersion(t, pool, 2)
+	wantVersion(t, pool, pg.LibraryVersion)
 	if _, err := host.Down(t.Context()); err == nil || !strings.Contains(err.Error(), "has been upgraded") {
 		t.Errorf("the first release's Down gave %v", err)
 	}
-	wantVersion(t, pool, 2)
+	wantVersion(t, pool, pg.LibraryVersion)
 	must.OK(t, migrations.Down(t.Context(), pool, migrations.Config{}))
 }
 
@@ -113,7 +114,7 @@ func TestUpgradeScriptChecksWhatIsInstalled(t *testing.T) {
 		}
 		wantVersion(t, pool, 1)
 	}
-	for _, from := range []int{0, 2} {
+	for _, from := range []int{0, pg.LibraryVersion} {
 		_, err := migrations.UpgradeScript(migrations.Config{}, from)
 		wantError(t, err, db.ErrInvalidConfig, "no upgrade from version")
 	}
@@ -156,7 +157,7 @@ func TestUpLeavesASchemaThatStillServes(t *testing.T) {
 	pgtest.Exec(t, owner, "CREATE PUBLICATION everything FOR ALL TABLES")
 	leaves(owner, nil)
 	must.OK(t, migrations.Upgrade(t.Context(), owner, cfg))
-	wantVersion(t, owner, 2)
+	wantVersion(t, owner, pg.LibraryVersion)
 }
 
 func TestUpgradeKeepsTheOwnerAndTheMinters(t *testing.T) {
@@ -192,7 +193,7 @@ func TestVersionRowsThatDisagreeWithTheSchema(t *testing.T) {
 		pgtest.Exec(t, pool, "TRUNCATE pgsnow.space, pgsnow.worker, pgsnow.pgsnow_version")
 		copyDatabase(t, atVersion1(t), pool, "--data-only")
 		must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{}))
-		wantVersion(t, pool, 2)
+		wantVersion(t, pool, pg.LibraryVersion)
 	})
 	t.Run("a subscriber with the publisher's row, and a sequence that never advanced", func(t *testing.T) {
 		pool := atVersion1(t)
@@ -202,7 +203,7 @@ func TestVersionRowsThatDisagreeWithTheSchema(t *testing.T) {
 		}
 		pgtest.Exec(t, pool, "DELETE FROM pgsnow.pgsnow_version WHERE version_id = 2; ALTER TABLE pgsnow.pgsnow_version ALTER id RESTART")
 		must.OK(t, migrations.Upgrade(t.Context(), pool, migrations.Config{}))
-		wantVersion(t, pool, 2)
+		wantVersion(t, pool, pg.LibraryVersion)
 	})
 }
 
@@ -232,7 +233,7 @@ func TestWhenQuickWorkersStart(t *testing.T) {
 	restored := atVersion1(t)
 	pgtest.Exec(t, restored, restart)
 	must.OK(t, migrations.Upgrade(t.Context(), restored, migrations.Config{}))
-	if s := wantVersion(t, restored, 2); s.QuickWorkers || !s.Fence.IsZero() {
+	if s := wantVersion(t, restored, pg.LibraryVersion); s.QuickWorkers || !s.Fence.IsZero() {
 		t.Errorf("the upgrade spent a fence that was due, or started quick workers before it: %+v", s)
 	}
 	pgtest.Exec(t, restored, fmt.Sprintf(grant, 1))
@@ -263,5 +264,5 @@ func TestUpWaitsForItsDatabase(t *testing.T) {
 	<-attempts
 	pgtest.Exec(t, admin, "CREATE DATABASE "+name)
 	must.OK(t, <-done)
-	wantVersion(t, pool, 2)
+	wantVersion(t, pool, pg.LibraryVersion)
 }

@@ -33,6 +33,7 @@ The database comes from --database-url, else DATABASE_URL, else the PG* variable
 		newCutoverCommand(),
 		newFenceCommand(),
 		newSetRangeCommand(),
+		newSetHorizonCommand(),
 		newDecodeCommand(),
 		newSecretCommand(),
 		newSQLCommand(),

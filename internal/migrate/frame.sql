@@ -51,7 +51,7 @@ DO $pgsnow$
 BEGIN
   IF EXISTS (SELECT FROM {{schema}}.{{ident .}} WHERE version_id > 0) THEN
     RAISE 'pgsnow is already installed in schema %', quote_ident({{schemaText}})
-      USING HINT = 'Leave this migration out, or install into another schema.';
+      USING HINT = 'Leave this migration out, and use the installation that is there.';
   END IF;
 END $pgsnow$;
 {{end}}

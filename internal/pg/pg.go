@@ -6,7 +6,7 @@ package pg
 const (
 	// LibraryVersion is the last migration that this library knows. A schema serves
 	// the library while its oldest_library is no higher.
-	LibraryVersion = 2
+	LibraryVersion = 3
 	// OldestSchema is the last migration that this library cannot do without.
 	OldestSchema = 1
 )
@@ -20,9 +20,10 @@ const (
 func VersionSQL(schema string) string {
 	return `(SELECT CASE WHEN bool_or(proname = 'next_id_slot') IS NOT TRUE THEN 0
 	                     WHEN NOT bool_or(proname = 'acquire_leases') THEN 1
-	                     ELSE 2 END
+	                     WHEN NOT bool_or(proname = 'fence_horizon') THEN 2
+	                     ELSE 3 END
 	           FROM pg_catalog.pg_proc AS p JOIN pg_catalog.pg_namespace AS n ON n.oid = pronamespace
-	          WHERE proname IN ('next_id_slot', 'acquire_leases') AND nspname = ` + Literal(schema) + `)`
+	          WHERE proname IN ('next_id_slot', 'acquire_leases', 'fence_horizon') AND nspname = ` + Literal(schema) + `)`
 }
 
 // CounterEpoch returns the Unix millisecond from which the counter of next_id() counts.

@@ -19,6 +19,7 @@ CREATE OR REPLACE FUNCTION {{.}}.grant_minting(role text) RETURNS void;
 CREATE OR REPLACE FUNCTION {{.}}.revoke_minting(role text) RETURNS void;
 CREATE OR REPLACE FUNCTION {{.}}.grant_reading(role text) RETURNS void;
 CREATE OR REPLACE FUNCTION {{.}}.fence() RETURNS timestamptz;
+CREATE OR REPLACE FUNCTION {{.}}.fence_until(until timestamptz) RETURNS timestamptz;
 CREATE OR REPLACE FUNCTION {{.}}.reset_fence() RETURNS integer;
 CREATE OR REPLACE FUNCTION {{.}}.set_worker_range(first integer, last integer) RETURNS void;
 CREATE OR REPLACE FUNCTION {{.}}.initialize() RETURNS void;

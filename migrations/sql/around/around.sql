@@ -17,7 +17,9 @@ DO $pgsnow$
 DECLARE
   stored text := (SELECT format('epoch %s, %s/%s/%s/%s bits, horizon %s ms, skew %s ms',
                                 epoch_ms, time_bits, worker_bits, sequence_bits, datacenter_bits, horizon_ms, skew_ms) FROM {{schema}}.space);
-  given  text := 'epoch {{.Layout.EpochMillis}}, {{.Layout.TimeBits}}/{{.Layout.WorkerBits}}/{{.Layout.SequenceBits}}/{{.Layout.DatacenterBits}} bits, horizon {{.Horizon.Milliseconds}} ms, skew {{.Skew.Milliseconds}} ms';
+  -- The horizon may have been raised since the file was written.
+  given  text := format('epoch {{.Layout.EpochMillis}}, {{.Layout.TimeBits}}/{{.Layout.WorkerBits}}/{{.Layout.SequenceBits}}/{{.Layout.DatacenterBits}} bits, horizon %s ms, skew {{.Skew.Milliseconds}} ms',
+                        greatest({{.Horizon.Milliseconds}}, (SELECT horizon_ms FROM {{schema}}.space)));
 BEGIN
   IF stored IS NULL THEN
     RAISE 'the tables of schema % are empty: run SELECT %.initialize() first', quote_ident({{schemaText}}), quote_ident({{schemaText}});

@@ -89,7 +89,7 @@ func TestGrowersLeaveHalfFree(t *testing.T) {
 	s := newSpace(t, 8, time.Hour)
 	first := fmt.Sprintf(`SELECT FROM pgsnow.acquire('%s', 1000, %d, 'first', '{}', '{}', 0, 8)`, s.identity, time.Now().Add(time.Hour).UnixMilli())
 	must.Eventually(t, "two have grown at once", func() bool {
-		s.exec(`UPDATE pgsnow.worker SET holder = NULL, reserved_until = 0`)
+		s.exec(`SET LOCAL pgsnow.own_write = on; UPDATE pgsnow.worker SET holder = NULL, reserved_until = 0`)
 		return s.behind(first, func() error {
 			_, err := s.call(s.store, lease.Request{Extras: 8})
 			return err

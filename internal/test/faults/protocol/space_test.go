@@ -134,6 +134,7 @@ func (s *space) backUp() {
 }
 
 const restoreSQL = `
+	SET LOCAL pgsnow.own_write = on; -- a real restore passes no trigger
 	TRUNCATE pgsnow.worker;
 	INSERT INTO pgsnow.worker TABLE saved_worker;
 	UPDATE pgsnow.space SET (fence, incarnation) = (SELECT fence, incarnation FROM saved_space)`

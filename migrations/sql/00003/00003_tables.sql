@@ -1,0 +1,10 @@
+-- Renewals queue behind these locks, and pg_dump can hold them up for hours. So give up
+-- well before a provider's call times out, and before a deadlock would be broken.
+SET LOCAL lock_timeout = '500ms';
+SELECT pg_sequence_last_value({{literal (print schema ".counter")}}); -- locks the counter, before the tables
+LOCK {{schema}}.space, {{schema}}.worker IN ACCESS EXCLUSIVE MODE;
+
+ALTER TABLE {{schema}}.space
+  DROP CONSTRAINT IF EXISTS space_horizon_ms_check,
+  ADD COLUMN fenced_until bigint NOT NULL DEFAULT 0;
+COMMENT ON COLUMN {{schema}}.space.fenced_until IS 'The time last given to fence_until(). reset_fence() lowers no fence below it.';
