@@ -30,6 +30,7 @@ The database comes from --database-url, else DATABASE_URL, else the PG* variable
 		newStatusCommand(),
 		newDoctorCommand(),
 		newPlanCommand(),
+		newCheckCommand(),
 		newCutoverCommand(),
 		newFenceCommand(),
 		newSetRangeCommand(),
