@@ -25,7 +25,6 @@ DECLARE
 BEGIN
   PERFORM pg_sequence_last_value({{literal (print schema ".counter")}});
   now_ms := {{schema}}.lock_space();
-  UPDATE {{schema}}.space SET horizon_ms = greatest(horizon_ms, {{schema}}.fence_horizon());
   UPDATE {{schema}}.space
      SET fence = greatest(fence, now_ms + horizon_ms + skew_ms),
          quick_fence = CASE WHEN quick_fence IS NOT NULL THEN greatest(quick_fence, now_ms + horizon_ms + skew_ms) END;
