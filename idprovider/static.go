@@ -26,11 +26,20 @@ type StaticConfig struct {
 // Its promise is weaker. It never repeats an ID of its own, but it repeats those
 // of any other provider that runs on the same worker at the same time, and those
 // of an earlier run if the machine's clock was set back in between.
+//
+// Made inside [testing/synctest.Test], it follows the bubble's clock if that is
+// past the layout's epoch, and otherwise the machine's.
 func NewStatic(cfg StaticConfig) (*Provider, error) {
+	world := lease.System()
+	if lease.InBubble() && time.Now().UnixMilli() >= cmp.Or(cfg.Layout, snowflake.DefaultLayout()).EpochMillis {
+		world = lease.Bubble()
+	}
 	// Skip this millisecond, which a provider that has just closed may have used.
-	now := time.Now()
-	time.Sleep(time.Until(now.Truncate(time.Millisecond).Add(time.Millisecond)))
-	return fixed(lease.System(), cfg.Layout, cfg.Worker, now.UnixMilli())
+	used := world.Wall().UnixMilli()
+	for now := world.Wall(); now.UnixMilli() == used; now = world.Wall() {
+		world.Nap(time.UnixMilli(used + 1).Sub(now))
+	}
+	return fixed(world, cfg.Layout, cfg.Worker, used)
 }
 
 func fixed(world lease.World, layout snowflake.Layout, worker int, after int64) (*Provider, error) {

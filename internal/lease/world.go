@@ -3,6 +3,7 @@ package lease
 import (
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"time"
 
@@ -37,7 +38,7 @@ type World interface {
 
 // system is the real world.
 type system struct {
-	origin  time.Time
+	origin  int64 // by the monotonic clock
 	mu      sync.Mutex
 	napping bool
 	woke    sync.Cond
@@ -45,13 +46,13 @@ type system struct {
 
 // System returns the real world.
 func System() World {
-	s := &system{origin: time.Now()}
+	s := &system{origin: monotonic()}
 	s.woke.L = &s.mu
 	return s
 }
 
-func (s *system) Now() Instant             { return Instant(time.Since(s.origin)) }
-func (*system) Wall() time.Time            { return time.Now().Round(0) }
+func (s *system) Now() Instant             { return Instant(monotonic() - s.origin) }
+func (*system) Wall() time.Time            { return machineTime() }
 func (*system) TickCounter() func() uint64 { return tick.Counter() }
 func (*system) Go(f func())                { go f() }
 func (*system) Random() uint64             { return rand.Uint64() }
@@ -59,6 +60,10 @@ func (*system) Random() uint64             { return rand.Uint64() }
 // Nap lets one goroutine sleep and the rest wait for it. All of them wait for
 // the same millisecond, and a precise sleep occupies a thread.
 func (s *system) Nap(d time.Duration) {
+	if InBubble() { // where a sleep may take no time, and a goroutine outside must not wake one inside
+		runtime.Gosched()
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.napping {
