@@ -24,7 +24,7 @@ import (
 const (
 	repositoryVariable = "PGSNOW_PG_REPOSITORY"
 	defaultRepository  = "https://repo1.maven.org/maven2"
-	downloadVersion    = "17.5.0"
+	downloadVersion    = "17.9.0" // before 17.8.0, the libraries for arm64 load only where pages are 4 KiB
 	downloadTimeout    = 10 * time.Minute
 	maxDownload        = 256 << 20
 )
@@ -33,7 +33,12 @@ const (
 func download(ctx context.Context, box *Sandbox, log io.Writer) (Binaries, error) {
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	repository, artifact := os.Getenv(repositoryVariable), "embedded-postgres-binaries-"+platform(ctx)
+	system := thisSystem(ctx)
+	platform, published := platforms[system]
+	if !published {
+		return Binaries{}, fmt.Errorf("%w, and there is none to download for %s; install the server", ErrNotInstalled, system)
+	}
+	repository, artifact := os.Getenv(repositoryVariable), "embedded-postgres-binaries-"+platform
 	cache := cacheDir(box, repository)
 	archive := filepath.Join(cache, artifact+"-"+downloadVersion+".txz")
 	target := filepath.Join(box.Dir(), "download")
@@ -64,24 +69,37 @@ func download(ctx context.Context, box *Sandbox, log io.Writer) (Binaries, error
 	return bin, nil
 }
 
-// platform returns the publisher's name for this system and processor.
-func platform(ctx context.Context) string {
-	arch := runtime.GOARCH
-	switch arch {
-	case "386":
-		arch = "i386"
-	case "arm64":
-		arch = "arm64v8"
-	case "arm":
-		arch = "arm32v7"
+// platforms names the published archive that runs on each system.
+var platforms = map[string]string{
+	"darwin/amd64":   "darwin-amd64",
+	"darwin/arm64":   "darwin-arm64v8",
+	"windows/amd64":  "windows-amd64",
+	"windows/arm64":  "windows-amd64", // none is built for it, but Windows 11 emulates amd64
+	"linux/386":      "linux-i386",
+	"linux/amd64":    "linux-amd64",
+	"linux/arm":      "linux-arm32v7",
+	"linux/arm64":    "linux-arm64v8",
+	"linux/ppc64le":  "linux-ppc64le",
+	"alpine/386":     "linux-i386-alpine",
+	"alpine/amd64":   "linux-amd64-alpine",
+	"alpine/armv6":   "linux-arm32v6-alpine",
+	"alpine/arm":     "linux-arm32v6-alpine", // none is built for ARMv7, which runs this one
+	"alpine/arm64":   "linux-arm64v8-alpine",
+	"alpine/ppc64le": "linux-ppc64le-alpine",
+}
+
+// thisSystem is GOOS/GOARCH, except that it tells Alpine from other Linuxes, and ARMv6 from later ones.
+func thisSystem(ctx context.Context) string {
+	system, arch := runtime.GOOS, runtime.GOARCH
+	if _, err := os.Stat("/etc/alpine-release"); err == nil {
+		system = "alpine"
+	}
+	if arch == "arm" {
 		if machine, _ := ask(ctx, "uname", "-m"); strings.HasPrefix(machine, "armv6") {
-			arch = "arm32v6"
+			arch = "armv6"
 		}
 	}
-	if _, err := os.Stat("/etc/alpine-release"); err == nil {
-		arch += "-alpine"
-	}
-	return runtime.GOOS + "-" + arch
+	return system + "/" + arch
 }
 
 // cacheDir returns where to keep a repository's archive: in box if the user has no usable cache.

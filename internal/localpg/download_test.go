@@ -103,8 +103,8 @@ func withChecksum(jar []byte) *offer {
 
 func TestDownload(t *testing.T) {
 	good := jarOf(t, pack(t, installed(t)))
-	artifact := "embedded-postgres-binaries-" + platform(t.Context())
-	path := "/io/zonky/test/postgres/" + artifact + "/17.5.0/" + artifact + "-17.5.0.jar"
+	artifact := "embedded-postgres-binaries-" + platforms[thisSystem(t.Context())]
+	path := "/io/zonky/test/postgres/" + artifact + "/17.9.0/" + artifact + "-17.9.0.jar"
 	var offered atomic.Pointer[offer]
 	tmp := bareMachine(t, func(w http.ResponseWriter, r *http.Request) {
 		if content, ok := (*offered.Load())[strings.TrimPrefix(r.URL.Path, path)]; ok {
@@ -159,10 +159,23 @@ func TestDownload(t *testing.T) {
 		t.Errorf("left behind: %q", found)
 	}
 	// Every release keeps the archive under this name, and so finds the others' downloads.
-	want := fmt.Sprintf("postgres-17.5.0-%.4x/%s-17.5.0.txz", sha256.Sum256([]byte(repository)), artifact)
+	want := fmt.Sprintf("postgres-17.9.0-%.4x/%s-17.9.0.txz", sha256.Sum256([]byte(repository)), artifact)
 	cache := filepath.Join(must.Get(os.UserCacheDir()), "pgsnow")
 	if kept := must.Get(fs.Glob(os.DirFS(cache), "*/*")); !slices.Equal(kept, []string{want}) {
 		t.Errorf("the cache holds %q, want %q", kept, want)
+	}
+}
+
+func TestDownloadThatDoesNotLoadSaysWhy(t *testing.T) {
+	const complaint = "error while loading shared libraries: libxml2.so.2"
+	script := []byte("#!/bin/sh\necho '" + complaint + "' >&2\nexit 127\n")
+	o := *withChecksum(jarOf(t, txz(t, file("bin/postgres", script), file("bin/initdb", script), file("bin/pg_ctl", script))))
+	bareMachine(t, func(w http.ResponseWriter, r *http.Request) {
+		_, suffix, _ := strings.Cut(r.URL.Path, ".jar")
+		_, _ = w.Write(o[suffix])
+	})
+	if _, err := start(t.Context(), Options{}, nil); !errors.Is(err, ErrNotInstalled) || !strings.Contains(err.Error(), complaint) {
+		t.Errorf("error = %v, want ErrNotInstalled and the server's complaint", err)
 	}
 }
 
