@@ -3,11 +3,13 @@ package pgimage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/netip"
 	"net/url"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,7 +21,6 @@ import (
 
 const (
 	engineVariable = "DOCKER_HOST"
-	ryukVariable   = "TESTCONTAINERS_RYUK_DISABLED"
 	hostVariable   = "TESTCONTAINERS_HOST_OVERRIDE"
 
 	// callTimeout bounds a simple call to the engine.
@@ -77,60 +78,53 @@ func connect(ctx context.Context, image string) (e *engine, err error) {
 	return e, err
 }
 
-// checkNamedEngine fails if DOCKER_HOST is set and does not answer. Left alone, testcontainers
-// would move on to the local socket without a word, and pull images into that engine.
+// followContext sets DOCKER_HOST to the engine of the current Docker context, unless the user has set
+// it. It returns the name of that context, or "" for the default one.
+var followContext = sync.OnceValues(func() (string, error) {
+	if os.Getenv(engineVariable) != "" {
+		return "", nil
+	}
+	current, err := currentContext()
+	for name, value := range current.variables() {
+		err = errors.Join(err, os.Setenv(name, value))
+	}
+	return current.name, err
+})
+
+// checkNamedEngine fails if DOCKER_HOST or the Docker context names an engine that does not answer. Left
+// alone, testcontainers would move on to the local socket without a word, and pull images into that engine.
 func checkNamedEngine(ctx context.Context) error {
+	contextName, err := followContext()
 	host := os.Getenv(engineVariable)
-	if host == "" {
+	if err == nil && host != "" {
+		named := engineVariable
+		if contextName != "" {
+			named = fmt.Sprintf("the engine of the Docker context %q", contextName)
+		}
+		if err = ping(ctx, host); err != nil {
+			err = fmt.Errorf("%s is %q, which does not answer: %w", named, host, err)
+		}
+	}
+	if err == nil || testcontainers.ReadConfig().Config.TestcontainersHost != "" { // tc.host outranks both
 		return nil
 	}
-	docker, err := client.New(client.FromEnv)
-	if err == nil {
-		defer docker.Close()
-		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-		defer cancel()
-		_, err = docker.Info(ctx, client.InfoOptions{})
-	}
-	if err == nil || testcontainers.ReadConfig().Config.TestcontainersHost != "" { // tc.host outranks DOCKER_HOST
-		return nil
-	}
-	return fmt.Errorf("%w: %s is %q, which does not answer: %w", ErrNoEngine, engineVariable, host, err)
+	return fmt.Errorf("%w: %w", ErrNoEngine, err)
 }
 
-// chooseRyuk turns Ryuk off where starting it would be the only reason to need a registry: the
-// engine lacks its image, and PostgreSQL's image is there or can be built. The user's choice stands.
-func chooseRyuk(ctx context.Context, image string) {
-	if _, set := os.LookupEnv(ryukVariable); set {
-		return
+// ping calls the engine that DOCKER_HOST names.
+func ping(ctx context.Context, host string) error {
+	if strings.HasPrefix(host, "ssh://") {
+		return errors.New("testcontainers cannot connect over SSH")
 	}
-	// A client from testcontainers would fix the settings.
 	docker, err := client.New(client.FromEnv)
 	if err != nil {
-		return
+		return err
 	}
 	defer docker.Close()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	answer, err := docker.Info(ctx, client.InfoOptions{})
-	if err != nil {
-		return
-	}
-	e := &engine{APIClient: docker, info: answer.Info, named: image}
-	ryuk := testcontainers.ReaperDefaultImage //nolint:staticcheck // the only public name of the image
-	if e.has(ctx, ryuk) || e.mustPull(ctx) {
-		return
-	}
-	if os.Setenv(ryukVariable, "true") == nil {
-		defer func() { _ = os.Unsetenv(ryukVariable) }()
-		testcontainers.ReadConfig()
-	}
-}
-
-func (e *engine) mustPull(ctx context.Context) bool {
-	if e.named != "" {
-		return !e.has(ctx, e.named)
-	}
-	return !e.canBuild(ctx) && !e.has(ctx, officialImage)
+	_, err = docker.Info(ctx, client.InfoOptions{})
+	return err
 }
 
 func (e *engine) has(ctx context.Context, image string) bool {
@@ -148,9 +142,10 @@ func (e *engine) sharesLoopback() bool {
 	if address.Scheme != "unix" && address.Scheme != "npipe" {
 		return isLoopback(address.Hostname())
 	}
-	if _, err := os.Stat("/.dockerenv"); err != nil {
-		return true
-	}
+	return !exists("/.dockerenv") || e.onThisMachine()
+}
+
+func (e *engine) onThisMachine() bool {
 	name, err := os.Hostname()
 	return err == nil && name == e.info.Name
 }
