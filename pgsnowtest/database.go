@@ -65,13 +65,24 @@ func (s *server) createDatabase(source *database, roles []string) (d *database, 
 			return nil, fmt.Errorf("arrange for its removal: %w", err)
 		}
 	}
-	if err := s.withConn(d.create); err != nil {
+	if err := d.withConn(d.create); err != nil {
 		if pg.State(err) == pgerrcode.InsufficientPrivilege {
 			err = fmt.Errorf("%w; the server's user needs CREATEDB, and CREATEROLE for Config.Role and Config.Roles", err)
 		}
 		return nil, errors.Join(err, d.drop())
 	}
 	return d, nil
+}
+
+// withConn runs a job that makes or alters the database from outside it. If this process
+// dies meanwhile, the will waits for the statement that is running, and so removes what it made.
+func (d *database) withConn(job func(context.Context, *pgx.Conn) error) error {
+	if d.will == nil {
+		return d.server.withConn(job)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return job(ctx, d.will.holder)
 }
 
 func (d *database) create(ctx context.Context, conn *pgx.Conn) error {
@@ -122,12 +133,25 @@ func (d *database) resetFences(ctx context.Context, owner *pgxpool.Pool) error {
 	return err
 }
 
+// begin opens a transaction that sees what others commit meanwhile, whatever the server's default.
+const begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+
+// eviction returns the statements that leave the database without sessions, for good. Sessions are
+// ended twice: one might hold up the closing, and another might begin before that is committed.
+func (d *database) eviction() []string {
+	return []string{
+		begin, d.sql("end sessions"), d.sql("close to sessions"), "COMMIT",
+		begin, d.sql("end sessions"), "COMMIT",
+	}
+}
+
 // removal returns the statements that remove the database and its roles. They may run twice.
 func (d *database) removal() []string {
-	if len(d.Roles) == 0 {
-		return []string{d.sql("drop database")}
+	statements := append(d.eviction(), d.sql("drop database"))
+	if len(d.Roles) > 0 {
+		statements = append(statements, begin, d.sql("drop roles"), "COMMIT")
 	}
-	return []string{d.sql("drop database"), d.sql("drop roles")}
+	return statements
 }
 
 func (d *database) drop() error {
@@ -135,12 +159,18 @@ func (d *database) drop() error {
 		return nil
 	}
 	// There is no will, or something has ended its sessions.
-	return d.server.withConn(func(ctx context.Context, conn *pgx.Conn) error {
-		for _, statement := range d.removal() {
+	return d.server.withConn(inTurn(d.removal()))
+}
+
+// inTurn returns a job that runs statements until one fails.
+func inTurn(statements []string) func(context.Context, *pgx.Conn) error {
+	return func(ctx context.Context, conn *pgx.Conn) error {
+		for _, statement := range statements {
 			if _, err := conn.Exec(ctx, statement); err != nil {
+				_, _ = conn.Exec(ctx, "ROLLBACK") // the connection will be used again
 				return err
 			}
 		}
 		return nil
-	})
+	}
 }

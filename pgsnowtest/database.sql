@@ -105,34 +105,71 @@ BEGIN
 END $pgsnow$
 {{end}}
 
-{{/* Nothing can be copied from a database that has a session. */}}
-{{define "close to sessions"}}ALTER DATABASE {{.Name}} ALLOW_CONNECTIONS false{{end}}
-{{define "end sessions"}}
-SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{{.Name}}' AND backend_type = 'client backend'
+{{/* A database that has a session can be neither copied nor dropped. */}}
+{{define "close to sessions"}}
+DO $pgsnow$
+BEGIN
+    -- A limit of -2 marks a database whose drop was interrupted.
+    IF EXISTS (SELECT FROM pg_database WHERE datname = '{{.Name}}' AND datallowconn AND datconnlimit <> -2) THEN
+        ALTER DATABASE {{.Name}} ALLOW_CONNECTIONS false;
+    END IF;
+END $pgsnow$
 {{end}}
 
-{{define "drop database"}}DROP DATABASE IF EXISTS {{.Name}} WITH (FORCE){{end}}
+{{/* Ends every session in the database that this user may end, and waits until those have gone. */}}
+{{define "end sessions"}}
+DO $pgsnow$
+DECLARE
+    deadline CONSTANT timestamptz := clock_timestamp() + interval '1 minute';
+    session  integer;
+    ending   boolean;
+BEGIN
+    LOOP
+        ending := false;
+        PERFORM pg_stat_clear_snapshot();
+        FOR session IN SELECT pid FROM pg_stat_activity WHERE datname = '{{.Name}}' LOOP
+            BEGIN
+                ending := pg_terminate_backend(session) OR ending;
+            EXCEPTION WHEN insufficient_privilege THEN
+                NULL; -- autovacuum, which CREATE DATABASE and DROP DATABASE end by themselves
+            END;
+        END LOOP;
+        EXIT WHEN NOT ending OR clock_timestamp() > deadline;
+        PERFORM pg_sleep(0.005);
+    END LOOP;
+END $pgsnow$
+{{end}}
+
+{{/* WITH (FORCE) would fail while autovacuum is in the database, unless the user is a superuser. */}}
+{{define "drop database"}}DROP DATABASE IF EXISTS {{.Name}}{{end}}
 
 {{define "drop roles"}}
 DO $pgsnow$
 DECLARE
     role text;
 BEGIN
-    IF to_regrole('{{.Name}}') IS NOT NULL THEN
-        DROP ROLE {{.Name}};
-    END IF;
-    FOR role IN
-        SELECT rolname FROM pg_roles
-        WHERE rolname = ANY ({{template "roles" .}}) AND shobj_description(oid, 'pg_authid') = {{template "mark"}}
-        ORDER BY rolname COLLATE "C"
-    LOOP
+    -- Two tests that drop related roles can deadlock, so they take turns. The lock holds only
+    -- among those whose server URL names one database. The others collide, and try again.
+    PERFORM pg_advisory_xact_lock(hashtext('pgsnowtest roles'));
+    FOR attempts_left IN REVERSE 50..0 LOOP
         BEGIN
-            EXECUTE format('DROP ROLE %I', role);
-        EXCEPTION
-            WHEN dependent_objects_still_exist OR insufficient_privilege THEN
-                NULL; -- another test needs it, or another user's made it, and will remove it
-            WHEN undefined_object OR internal_error THEN
-                NULL; -- another test has just removed it
+            DROP ROLE IF EXISTS {{.Name}};
+            FOR role IN
+                SELECT rolname FROM pg_roles
+                WHERE rolname = ANY ({{template "roles" .}}) AND shobj_description(oid, 'pg_authid') = {{template "mark"}}
+                ORDER BY rolname COLLATE "C"
+            LOOP
+                BEGIN
+                    EXECUTE format('DROP ROLE %I', role);
+                EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN
+                    NULL; -- another test needs it, or another user's test made it, and will remove it
+                END;
+            END LOOP;
+            RETURN;
+        EXCEPTION WHEN deadlock_detected OR undefined_object OR internal_error THEN
+            IF attempts_left = 0 THEN
+                RAISE;
+            END IF;
         END;
     END LOOP;
 END $pgsnow$

@@ -11,8 +11,8 @@
 //   - PGSNOW_TEST_IMAGE is the default for [Config.Image].
 //   - PGSNOW_TEST_NO_SKIP=1 fails a test that finds no container engine. By
 //     default the test skips.
-//   - DOCKER_HOST, and the other settings of testcontainers, choose the engine.
-//     If DOCKER_HOST does not answer, no other engine is tried.
+//   - DOCKER_HOST, or else the current Docker context, chooses the engine, as it
+//     does for "docker ps". If that engine does not answer, no other is tried.
 //
 // A unit test that needs only IDs is better served by [idprovider.NewFake].
 package pgsnowtest
@@ -32,6 +32,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/idprovider"
+	"github.com/pgsnow/pgsnow/internal/lease"
 	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/pgimage"
 	"github.com/pgsnow/pgsnow/migrations"
@@ -102,9 +103,13 @@ type Database struct {
 
 // New creates and migrates a database and starts a provider on it. It is safe
 // in parallel tests. It skips the test if it needs a container and no engine
-// answers, and fails it on any other error.
+// answers, and fails it on any other error. With testing/synctest, call it before
+// the bubble begins.
 func New(t testing.TB, cfg Config) *Database {
 	t.Helper()
+	if lease.InBubble() {
+		t.Fatalf("pgsnowtest: call New before synctest.Test: the server is shared with tests outside the bubble")
+	}
 	for _, role := range cfg.roles() {
 		must(t, "Config.Role and Config.Roles", pg.CheckName(role))
 	}

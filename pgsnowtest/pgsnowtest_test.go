@@ -2,8 +2,10 @@ package pgsnowtest
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/jackc/pgerrcode"
@@ -100,6 +103,9 @@ func execute(sql string) func(context.Context, *pgxpool.Pool) error {
 const childVariable = "PGSNOW_TEST_CHILD"
 
 func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		return // every test here needs a server
+	}
 	if os.Getenv(childVariable) == "" {
 		_ = os.Unsetenv(serverVariable) // the tests say which server they want
 	}
@@ -109,6 +115,7 @@ func TestMain(m *testing.M) {
 // TestChild is a user's test. Run as a child, it names its container and waits.
 func TestChild(t *testing.T) {
 	cfg := Config{Image: os.Getenv(childVariable + "_IMAGE"), Template: "child", Role: os.Getenv(childVariable + "_ROLE")}
+	cfg.Migrate = execute(cmp.Or(os.Getenv(childVariable+"_SQL"), "SELECT"))
 	New(t, cfg).IDs.MustNext()
 	if os.Getenv(childVariable) != "" {
 		srv, _ := serverFor(cfg)
@@ -245,6 +252,21 @@ func TestAFailedMigrationFailsTheTest(t *testing.T) {
 			"Config.Migrate", `"pgsnow" does not exist`, "call migrations.Up")
 	}
 	wantFailure(t, Config{Migrate: execute("GRANT USAGE ON SCHEMA public TO unlisted")}, "Config.Roles")
+}
+
+func TestWithSynctest(t *testing.T) {
+	t.Parallel()
+	cfg := Config{ServerURL: pgtest.URL(t), Migrate: execute("CREATE TABLE t (id bigint)")}
+	d := New(t, cfg)
+	synctest.Test(t, func(t *testing.T) {
+		wantFailure(t, cfg, "before synctest.Test")
+		pool := pgtest.Connect(t, d.URL)
+		time.Sleep(time.Hour)
+		pgtest.Exec(t, pool, "INSERT INTO t VALUES ($1)", d.IDs.MustNext())
+	})
+	if !pgtest.Value[bool](t, d.Pool, "SELECT pgsnow.id_time(id) BETWEEN now() - interval '30 min' AND now() + interval '1 min' FROM t") {
+		t.Error("the ID is not dated by the database's clock")
+	}
 }
 
 // BenchmarkNew measures a call after the first, with its clean-up. It uses the

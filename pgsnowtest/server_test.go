@@ -29,8 +29,9 @@ type guest struct {
 	admin     *pgxpool.Pool
 }
 
-func newGuest(t *testing.T) guest {
-	adminURL := pgtest.URL(t)
+func newGuest(t *testing.T) guest { return guestAt(t, pgtest.URL(t)) }
+
+func guestAt(t *testing.T, adminURL string) guest {
 	g := guest{admin: pgtest.Connect(t, adminURL)}
 	g.name, g.url = pgtest.Role(t, adminURL)
 	pgtest.Exec(t, g.admin, "ALTER ROLE "+g.name+" CREATEDB CREATEROLE")

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/db"
@@ -54,11 +53,5 @@ func (d *database) buildTemplate(cfg Config) error {
 	if err != nil {
 		return err
 	}
-	return d.server.withConn(func(ctx context.Context, conn *pgx.Conn) error {
-		if _, err := conn.Exec(ctx, d.sql("close to sessions")); err != nil {
-			return err
-		}
-		_, err := conn.Exec(ctx, d.sql("end sessions"))
-		return err
-	})
+	return d.withConn(inTurn(d.eviction()))
 }

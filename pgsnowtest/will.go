@@ -14,7 +14,8 @@ import (
 // ended, in whatever way. Go has no hook for that, and a template must outlast
 // the test that made it.
 //
-// It takes two sessions. The holder keeps a lock until its connection closes.
+// It takes two sessions. The holder keeps a lock until its connection closes,
+// and until the statement that it may be running then has ended.
 // The executor has been sent a wait for that lock and then the statements, as
 // one pipeline. The server answers only at the end of a pipeline, so it does not
 // learn that the client is gone until it has run them all.
@@ -24,26 +25,25 @@ type will struct {
 	pipeline         *pgconn.Pipeline
 }
 
-// beginWaiting opens a transaction that none of the server's timeouts ends.
-const beginWaiting = `BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('statement_timeout',
-	'lock_timeout', 'transaction_timeout', 'idle_in_transaction_session_timeout', 'client_connection_check_interval');
+// prepareToWait frees a session from all of the server's timeouts.
+const prepareToWait = `SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('statement_timeout', 'lock_timeout',
+	'transaction_timeout', 'idle_in_transaction_session_timeout', 'idle_session_timeout', 'client_connection_check_interval');
 SET client_min_messages = error /* a notice would be sent at once */`
 
 func (s *server) leaveWill(statements []string) (*will, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	lock := "SELECT pg_advisory_xact_lock(" + strconv.FormatInt(rand.Int64(), 10) + ")"
-	holder, err := s.begin(ctx, beginWaiting+"; "+lock)
+	key := strconv.FormatInt(rand.Int64(), 10)
+	holder, err := s.connAfter(ctx, prepareToWait+"; SELECT pg_advisory_lock("+key+")")
 	if err != nil {
 		return nil, err
 	}
-	executor, err := s.begin(ctx, beginWaiting)
+	executor, err := s.connAfter(ctx, prepareToWait)
 	if err != nil {
 		return nil, errors.Join(err, holder.Close(ctx))
 	}
 	pipeline := executor.PgConn().StartPipeline(context.Background())
-	for _, statement := range append([]string{lock, "COMMIT"}, statements...) {
+	for _, statement := range append([]string{begin, "SELECT pg_advisory_xact_lock(" + key + ")", "COMMIT"}, statements...) {
 		pipeline.SendQueryParams(statement, nil, nil, nil, nil)
 	}
 	if err := pipeline.Sync(); err != nil {
@@ -52,8 +52,8 @@ func (s *server) leaveWill(statements []string) (*will, error) {
 	return &will{s, holder, executor, pipeline}, nil
 }
 
-// begin returns a connection on which sql has run.
-func (s *server) begin(ctx context.Context, sql string) (*pgx.Conn, error) {
+// connAfter returns a connection on which sql has run.
+func (s *server) connAfter(ctx context.Context, sql string) (*pgx.Conn, error) {
 	conn, err := s.takeConn(ctx)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (w *will) execute() error {
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { _ = w.executor.PgConn().Conn().Close() }) // ends the wait below
 	defer stop()
-	_, err := w.holder.Exec(ctx, "ROLLBACK")
+	_, err := w.holder.Exec(ctx, "SELECT pg_advisory_unlock_all()")
 	if err == nil {
 		err = w.pipeline.Close() // waits for the results
 	}
