@@ -50,6 +50,9 @@ func (d *Database) checkAcquire(before *tables, p *Process, req lease.Request, r
 			c.fail(starve, "extras were granted that leave the free workers %d short of half", -spare)
 		}
 	}
+	if beyond := d.fence - (now + d.horizon + d.skew); d.fence > before.fence && beyond > 0 {
+		c.fail(stall, "a new fence stands %d ms beyond the skew allowance from the end of any grant", beyond)
+	}
 	d.checkNothingFell(before)
 }
 
@@ -111,6 +114,11 @@ func (d *Database) checkGrant(before *tables, now int64, a lease.Answer) {
 	}
 	if mark, fence := before.row(a.Worker).mark, d.fenceOf(a.Worker); a.Lo < max(mark, fence) {
 		c.fail(invariant3, "worker %d: a grant starts after %d, with the mark at %d and the fence at %d", a.Worker, a.Lo, mark, fence)
+	}
+	for _, standby := range d.history {
+		if length := max(standby.horizon, standby.fenceHorizon); a.Hi > now+length {
+			c.fail(invariant7, "worker %d: a grant ends %d ms after now, and a standby would fence off %d", a.Worker, a.Hi-now, length)
+		}
 	}
 	if d.cutover.retired {
 		c.fail(invariant6, "%s is retired, and grants on worker %d", d.name, a.Worker)

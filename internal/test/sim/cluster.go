@@ -11,6 +11,8 @@ import (
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
+const latestSchema = 3
+
 // Settings are those of an ID space.
 type Settings struct {
 	Layout        snowflake.Layout
@@ -18,6 +20,8 @@ type Settings struct {
 	Horizon, Skew time.Duration
 	// FirstSchema installs version 1 of the schema, which has no quick workers.
 	FirstSchema bool
+	// SecondSchema installs version 2, whose horizon cannot be raised.
+	SecondSchema bool
 	// FewestForQuick replaces the 16 workers that quick ones need to start, so that a small cluster can crowd them.
 	FewestForQuick int
 }
@@ -49,9 +53,11 @@ func NewCluster(seed uint64, settings Settings) *Cluster {
 	c := &Cluster{Settings: settings, grants: map[int][]grant{}, used: map[snowflake.ID]usage{}}
 	c.rand = rand.New(rand.NewPCG(seed, 1))
 	c.operator.s = &c.scheduler
-	version := 2
+	version := latestSchema
 	if settings.FirstSchema {
 		version = 1
+	} else if settings.SecondSchema {
+		version = 2
 	}
 	c.DB = c.newDatabase()
 	c.DB.install(c.DB.millis(), c.unique(), c.WorkerRange, version)
@@ -104,7 +110,7 @@ func (c *Cluster) logf(format string, args ...any) {
 	}
 }
 
-// rule names something that must not happen. Package lease lists the invariants.
+// rule names something that must not happen. docs/guarantees.md lists the invariants.
 type rule string
 
 const (
@@ -117,6 +123,7 @@ const (
 	invariant4 rule = "invariant 4"
 	invariant5 rule = "invariant 5"
 	invariant6 rule = "invariant 6"
+	invariant7 rule = "invariant 7"
 	flood      rule = "a provider floods the database"
 	misdated   rule = "an ID is misdated"
 	misuse     rule = "a contract is broken"
@@ -193,6 +200,12 @@ const (
 	wentBack
 	staleCutOver
 	lateRows
+	swappedBack
+	fencedAtClockLimit
+	fencedUntil
+	horizonRaised
+	raiseCutShort
+	raiseFinishedByFence
 	events
 )
 

@@ -11,7 +11,17 @@ func (d *Database) Copy(step time.Duration) *Database {
 	return clone
 }
 
-// Stop shuts the server down for good.
+// swapIn gives the database its name back, and the clients with it.
+func (d *Database) swapIn() {
+	d.c.logf("operator: renames %s back", d.name)
+	if d.gone = false; d.mistake != renameGoesUnseen {
+		d.c.serial++
+		d.server = d.c.serial
+	}
+	d.SetClockError(d.clockError)
+}
+
+// Stop shuts the server down, or takes its name away.
 func (d *Database) Stop() {
 	d.c.logf("operator: stops %s", d.name)
 	d.gone = true
@@ -23,6 +33,10 @@ func (c *Cluster) CutOver(from, to *Database) bool { return c.cutOver(from, to, 
 
 // cutOver is CutOver that may be killed between its two halves.
 func (c *Cluster) cutOver(from, to *Database, killed bool) bool {
+	if !from.cutover.retired && to.horizon < from.horizon {
+		to.Upgrade()
+		to.SetHorizon(time.Duration(max(from.horizon, to.fenceHorizon))*time.Millisecond, func() bool { return true })
+	}
 	if !from.cutover.retired || to.mistake == staleCommandRevives && to.cutover.ticket == "" {
 		to.awaitCutover(c.unique())
 	}

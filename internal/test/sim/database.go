@@ -22,6 +22,7 @@ type Database struct {
 	clockError time.Duration
 	history    []tables // before each of the latest commits
 	unflushed  int      // how many of those a crash would lose
+	atLimit    bool     // the fence that is due finds the clock as far behind as the protocol allows
 	racing     bool     // for incarnationBeforeLock: a call is waiting for a restore's lock
 }
 
@@ -29,9 +30,10 @@ type Database struct {
 func (c *Cluster) newDatabase() *Database {
 	d := &Database{c: c, name: "database " + c.unique()}
 	d.model = model{
-		horizon: c.Horizon.Milliseconds(), skew: c.Skew.Milliseconds(), fewestForQuick: cmp.Or(c.FewestForQuick, 16),
+		skew: c.Skew.Milliseconds(), fewestForQuick: cmp.Or(c.FewestForQuick, 16),
 		server: c.serial, lastSpare: map[string]int{},
 	}
+	d.horizon = c.Horizon.Milliseconds()
 	d.choose = func(tied []int) (int, string) { return tied[c.rand.IntN(len(tied))], c.unique() }
 	return d
 }
@@ -42,8 +44,8 @@ func (d *Database) Now() time.Time { return origin().Add(d.c.now + d.clockError)
 func (d *Database) millis() int64 { return d.Now().UnixMilli() }
 
 // SetClockError puts the server's clock ahead of true time. It keeps to the
-// protocol's one limit on clocks: a server that has yet to set its fence is at
-// most the skew allowance behind any that granted before it.
+// protocol's one limit on clocks: a server that has yet to set its fence is at most
+// the skew allowance behind the highest reading of any clock at an earlier grant.
 func (d *Database) SetClockError(ahead time.Duration) {
 	d.clockError = ahead
 	if d.incarnation != d.server {
@@ -55,6 +57,19 @@ func (d *Database) SetClockError(ahead time.Duration) {
 func (d *Database) keepWithinSkew() {
 	if behind := d.c.lastGrant - d.skew - d.millis(); behind > 0 {
 		d.clockError += time.Duration(behind) * time.Millisecond
+	}
+}
+
+// stepToLimit sets the clock back to that very limit, in the instant before the fence is set.
+func (d *Database) stepToLimit() {
+	limit := d.c.lastGrant - d.skew
+	if d.mistake == clockPastItsLimit {
+		limit--
+	}
+	if d.atLimit = false; d.incarnation != d.server && d.c.lastGrant > 0 && d.millis() >= limit {
+		d.clockError -= time.Duration(d.millis()-limit) * time.Millisecond
+		d.c.saw(fencedAtClockLimit)
+		d.c.logf("%s: the clock is at its limit, off by %s", d.name, d.clockError)
 	}
 }
 
@@ -101,6 +116,11 @@ func (d *Database) Failover(commitsLost int, step time.Duration) {
 		d.c.saw(failoverUnderFence)
 	}
 	d.lose(commitsLost)
+	if d.fenceHorizon > d.horizon {
+		// The fence will finish that raise. Promoting a standby that lacks its first commit is outside the promise from then on.
+		d.c.saw(raiseFinishedByFence)
+		d.replicate()
+	}
 	d.c.serial++
 	d.server, d.uptime = d.c.serial, d.c.now.Milliseconds()
 	d.racing = d.mistake == incarnationBeforeLock
@@ -115,10 +135,13 @@ func (d *Database) crash() {
 }
 
 func (d *Database) space() db.Space {
-	return db.Space{Identity: d.identity, Version: d.version, Layout: d.c.Layout, WorkerRange: d.workers, Horizon: d.c.Horizon, Skew: d.c.Skew, Now: d.Now()}
+	return db.Space{Identity: d.identity, Version: d.version, Layout: d.c.Layout, WorkerRange: d.workers, Horizon: time.Duration(d.horizon) * time.Millisecond, Skew: d.c.Skew, Now: d.Now()}
 }
 
 func (d *Database) serveAcquire(p *Process, req lease.Request) (lease.Reply, error) {
+	if d.atLimit {
+		d.stepToLimit()
+	}
 	before := d.begin()
 	if d.racing {
 		d.incarnation = d.server
@@ -167,9 +190,11 @@ func (d *Database) serveRelease(caller string, leases []lease.Lease) error {
 	return nil
 }
 
-// Upgrade migrates the schema to version 2, unless it is there.
-func (d *Database) Upgrade() {
-	if d.version < 2 {
+// Upgrade migrates the schema to the latest version.
+func (d *Database) Upgrade() { d.upgradeTo(latestSchema) }
+
+func (d *Database) upgradeTo(version int) {
+	for d.version < version {
 		before := d.begin()
 		d.upgrade(d.millis())
 		d.flush()
@@ -185,6 +210,37 @@ func (d *Database) Fence() {
 	d.flush()
 	d.c.logf("operator: fences up to %d", d.fence)
 	d.checkNothingFell(before)
+}
+
+// fenceUntilChecked is the operator's fence with --until.
+func (d *Database) fenceUntilChecked(until int64) {
+	before := d.begin()
+	if err := d.fenceUntil(d.millis(), until); err != nil {
+		d.c.fail(misuse, "%s refuses to fence until %d: %v", d.name, until, err)
+	}
+	d.c.logf("operator: fences until %d", until)
+	d.checkNothingFell(before)
+	d.replicate()
+}
+
+// SetHorizon is the command of that name, and reports whether it succeeded. It calls goOn
+// before each later step, and is killed there if that says no.
+func (d *Database) SetHorizon(horizon time.Duration, goOn func() bool) bool {
+	commit := func(step func(now, length int64) bool) bool {
+		before := d.begin()
+		accepted := step(d.millis(), horizon.Milliseconds())
+		d.flush()
+		d.c.logf("operator: %s has grants of %d ms and fences of %d", d.name, d.horizon, d.fenceHorizon)
+		d.checkNothingFell(before)
+		return accepted
+	}
+	if !commit(d.announceHorizon) || !goOn() {
+		return false
+	}
+	if d.mistake != raiseWithoutStandbys {
+		d.replicate()
+	}
+	return goOn() && commit(d.adoptHorizon)
 }
 
 // ResetFence is the operator's reset. The checks make no exception for it, so

@@ -8,10 +8,13 @@ import (
 
 // Upgrades, restores and cut-overs.
 
-func (s *schedule) upgrade() {
-	if s.DB.version == 1 {
+// upgrade goes to version 2 at least.
+func (s *schedule) upgrade() { s.upgradeTo(2 + s.rand.IntN(latestSchema-1)) }
+
+func (s *schedule) upgradeTo(version int) {
+	if s.DB.version < version {
 		s.saw(upgraded)
-		s.DB.Upgrade()
+		s.DB.upgradeTo(version)
 	}
 }
 
@@ -72,7 +75,74 @@ func (s *schedule) restoreCopy() {
 	s.moveEndpoint(clone)
 }
 
-// replaceByUsedCopy does so with a copy that spent its own fence early, and so needs the operator's word.
+// swapCopyInAndOut has a restored copy stand in for a while, by renaming both.
+func (s *schedule) swapCopyInAndOut() {
+	s.upgradeTo(3)
+	original := s.DB
+	original.replicate()
+	s.restoreCopy()
+	s.Wait(s.between(0, s.Horizon))
+	s.saw(swappedBack)
+	s.DB.Stop()
+	original.swapIn()
+	s.moveEndpoint(original)
+}
+
+// restoreToBeforeAFastClock forgets the grants of a clock that was ahead, and has since been corrected.
+// The copy's clock is then right, and so beyond the protocol's limit: the operator must fence by hand.
+func (s *schedule) restoreToBeforeAFastClock() {
+	s.upgradeTo(3)
+	s.saw(fencedUntil)
+	clone := s.DB.Copy(0)
+	s.DB.SetClockError(s.DB.clockError + s.between(s.Skew, 3*s.Horizon/2))
+	s.fastest = max(s.fastest, s.DB.clockError)
+	s.Wait(s.between(0, s.Horizon/2))
+	s.DB.Stop()
+	clone.fenceUntilChecked(s.lastGrant + s.DB.horizon)
+	s.moveEndpoint(clone)
+}
+
+// longerHorizon is the next one to ask for. It stays short enough for a schedule to outlast it.
+func (s *schedule) longerHorizon() time.Duration {
+	s.raisedTo = max(s.raisedTo, s.between(s.Horizon, 3*s.Horizon).Truncate(time.Millisecond))
+	return s.raisedTo
+}
+
+// raiseHorizon runs set-horizon, which a kill or a failover may meet between any two steps.
+func (s *schedule) raiseHorizon() {
+	s.upgradeTo(3)
+	raised := s.DB.SetHorizon(s.longerHorizon(), func() bool {
+		if s.Wait(s.between(0, s.Horizon/4)); s.oneIn(4) {
+			s.failOver()
+		}
+		return !s.oneIn(8)
+	})
+	if raised {
+		s.saw(horizonRaised)
+	} else {
+		s.saw(raiseCutShort)
+	}
+	if s.oneIn(2) {
+		s.Wait(s.between(0, s.Horizon/4))
+		s.failOver()
+	}
+}
+
+// restoreToBeforeARaise follows the manual: set-horizon again and then fence, before any provider comes.
+func (s *schedule) restoreToBeforeARaise() {
+	s.upgradeTo(3)
+	clone, horizon, uninterrupted := s.DB.Copy(0), s.longerHorizon(), func() bool { return true }
+	s.DB.SetHorizon(horizon, uninterrupted)
+	s.Wait(s.between(0, s.Horizon/2))
+	s.DB.Stop()
+	clone.keepWithinSkew()
+	clone.SetHorizon(horizon, uninterrupted)
+	clone.Fence()
+	clone.replicate()
+	s.moveEndpoint(clone)
+}
+
+// replaceByUsedCopy restores a copy that spent its own fence early, and so needs the operator's word.
 func (s *schedule) replaceByUsedCopy() {
 	clone := s.DB.Copy(s.between(-s.Skew, s.Skew))
 	clone.Upgrade()

@@ -42,6 +42,10 @@ func faults() []fault {
 		{12, (*schedule).cutOverAfterFailover},
 		{12, (*schedule).goBack},
 		{12, (*schedule).staleCommand},
+		{10, (*schedule).swapCopyInAndOut},
+		{10, (*schedule).restoreToBeforeAFastClock},
+		{5, (*schedule).raiseHorizon},
+		{12, (*schedule).restoreToBeforeARaise},
 		{40, (*schedule).longOutage},
 	}
 }
@@ -172,11 +176,8 @@ func (s *schedule) throwServerClock() {
 
 func (s *schedule) failOver() {
 	s.saw(failover)
-	step := s.between(-s.Skew, s.Skew)
-	if s.oneIn(2) {
-		step = -s.Skew // the limit itself
-	}
-	s.DB.Failover(s.rand.IntN(maxLost+1), step)
+	s.DB.Failover(s.rand.IntN(maxLost+1), s.between(-s.Skew, s.Skew))
+	s.DB.atLimit = s.oneIn(2)
 	s.fastest = max(s.fastest, s.DB.clockError)
 	if s.oneIn(2) { // a newcomer may arrive before the old holders
 		s.anyService().cut = s.cutFor(s.between(0, s.Horizon))

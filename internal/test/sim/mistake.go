@@ -40,4 +40,13 @@ const (
 	shortFenceWithoutSource
 	replicaOverwrites
 	staleCommandRevives
+
+	// Renaming, clocks and the horizon.
+	renameGoesUnseen
+	clockPastItsLimit
+	untilSparesQuickWorkers
+	raiseWithoutStandbys
+	adoptUnannounced
+	fenceIgnoresAnnouncement
+	fenceLeavesRaisePending
 )

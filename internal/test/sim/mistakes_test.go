@@ -53,6 +53,14 @@ func TestMistakesAreFound(t *testing.T) {
 		{"a short quick fence where the old database is gone", shortFenceWithoutSource, invariant1, (*schedule).replaceByUsedCopy},
 		{"a lagging subscription overwrites the marks", replicaOverwrites, invariant1, (*schedule).cutOverToCopy},
 		{"a stale command revives a retired space", staleCommandRevives, invariant1, (*schedule).staleCommand},
+
+		{"an incarnation that misses a renaming", renameGoesUnseen, invariant1, (*schedule).swapCopyInAndOut},
+		{"a clock one millisecond past its limit", clockPastItsLimit, invariant1, (*schedule).failOver},
+		{"fence --until spares the quick workers", untilSparesQuickWorkers, invariant1, (*schedule).restoreToBeforeAFastClock},
+		{"longer grants before the standbys have the longer fences", raiseWithoutStandbys, invariant1, (*schedule).raiseHorizon},
+		{"longer grants after a failover lost the longer fences", adoptUnannounced, invariant1, (*schedule).raiseHorizon},
+		{"a fence that goes by the grants' length", fenceIgnoresAnnouncement, invariant1, (*schedule).raiseHorizon},
+		{"a fence that leaves the raise pending", fenceLeavesRaisePending, stall, (*schedule).raiseHorizon},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
@@ -118,7 +126,7 @@ func TestLiftingMarksAtTheUpgradeIsFound(t *testing.T) {
 	}
 }
 
-// A provider of the first release holds a worker that the upgrade makes quick.
+// A provider of v0.1 holds a worker that the upgrade makes quick.
 func TestMainLeaseLeftOnAQuickWorkerIsFound(t *testing.T) {
 	pgtest.Full(t)
 	var err error

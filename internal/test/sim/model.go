@@ -11,7 +11,7 @@ import (
 // for providers are in model_acquire.go, and the cut-over's in model_cutover.go.
 type model struct {
 	tables
-	horizon, skew  int64
+	skew           int64
 	fewestForQuick int // quick workers start only among so many
 	server         int // the present incarnation
 	// choose picks one of the workers that tie for a claim, and a fresh token.
@@ -23,18 +23,20 @@ type model struct {
 }
 
 func (m *model) install(now int64, identity string, workers db.WorkerRange, version int) {
-	m.tables = tables{spaceRow: spaceRow{identity: identity, workers: workers, incarnation: m.server}, version: 1}
+	m.tables = tables{spaceRow: spaceRow{identity: identity, workers: workers, incarnation: m.server, horizon: m.horizon}, version: 1, fenceHorizon: m.horizon}
 	for w := workers.First; w < workers.Last; w++ {
 		m.rows = append(m.rows, row{worker: w, mark: now - 1})
 	}
-	if version == 2 {
+	for m.version < version {
 		m.upgrade(now)
 	}
 }
 
-// upgrade is the migration to version 2.
+// upgrade is the next migration. That to version 3 changes no row.
 func (m *model) upgrade(now int64) {
-	m.version = 2
+	if m.version++; m.version == 3 {
+		return
+	}
 	if m.mistake == upgradeFencesFirst {
 		m.fenceNewIncarnation(now)
 	}
@@ -66,10 +68,40 @@ func (m *model) fenceNewIncarnation(now int64) {
 	if m.mistake == fenceFromServerStart {
 		from -= m.uptime
 	}
+	length := max(m.horizon, m.fenceHorizon)
+	if m.mistake == fenceIgnoresAnnouncement {
+		length = m.horizon
+	}
+	if m.mistake != fenceLeavesRaisePending {
+		m.horizon = length
+	}
 	if m.mistake != noFence {
-		m.raiseFences(from+m.horizon+m.skew, from+quickHorizon+m.skew)
+		m.raiseFences(from+length+m.skew, from+quickHorizon+m.skew)
 	}
 	m.startQuickWorkers(now)
+}
+
+func (m *model) lockSpace(now int64) {
+	m.fenceNewIncarnation(now)
+	m.fenceHorizon = max(m.fenceHorizon, m.horizon)
+}
+
+func (m *model) announceHorizon(now, length int64) (accepted bool) {
+	if m.version < 3 || length < m.horizon || m.incarnation != m.server && length < m.fenceHorizon {
+		return false
+	}
+	m.lockSpace(now)
+	m.fenceHorizon = max(m.fenceHorizon, length)
+	return true
+}
+
+func (m *model) adoptHorizon(now, length int64) (accepted bool) {
+	if m.version < 3 || length > max(m.fenceHorizon, m.horizon) && m.mistake != adoptUnannounced {
+		return false
+	}
+	m.lockSpace(now)
+	m.horizon = max(m.horizon, length)
+	return true
 }
 
 func (m *model) horizonOf(worker int) int64 {
@@ -120,25 +152,48 @@ func (m *model) release(leases []lease.Lease) error {
 
 // raiseFence is the function fence.
 func (m *model) raiseFence(now int64) {
-	m.fenceNewIncarnation(now)
+	m.lockSpace(now)
 	quickReach := m.horizon // the other history may have no quick workers
 	if m.mistake == shortOperatorFence {
 		quickReach = quickHorizon
 	}
 	m.raiseFences(now+m.horizon+m.skew, now+quickReach+m.skew)
 	m.startQuickWorkers(now)
-	m.advanceCounter(now + m.skew - 1)
+	m.advanceCounter(now, now+m.skew-1)
 }
 
-func (m *model) advanceCounter(past int64) {
+func (m *model) fenceUntil(now, until int64) error {
+	if err := m.refuseIfRetired(); err != nil {
+		return err
+	}
+	m.raiseFence(now)
+	if m.fencedUntil = until; m.mistake == untilSparesQuickWorkers {
+		m.raiseFences(until, 0)
+	} else {
+		m.raiseFences(until, until)
+	}
+	m.advanceCounter(now, until)
+	return nil
+}
+
+// counterTop closes a counter that is a second behind. Nothing in the model sets it below its floor.
+func (m *model) counterTop(now int64) int64 {
+	if m.version >= 3 && m.counter <= now-1000 {
+		m.counter = now
+	}
+	return m.counter
+}
+
+func (m *model) advanceCounter(now, past int64) {
 	if m.version >= 2 && !m.cutover.retired {
-		m.counter = max(m.counter, past+1)
+		m.counter = max(m.counterTop(now), past+1)
 	}
 }
 
 func (m *model) resetFence(now int64) (lowered int) {
-	m.fenceNewIncarnation(now)
-	m.fence, m.quickFence = min(m.fence, now-1), min(m.quickFence, now-1)
+	m.lockSpace(now)
+	lowest := max(now-1, m.fencedUntil)
+	m.fence, m.quickFence = min(m.fence, lowest), min(m.quickFence, lowest)
 	m.droppedUntil = min(m.droppedUntil, now+m.horizon)
 	for i := range m.rows {
 		if r := &m.rows[i]; r.mark > now+m.horizon {
@@ -153,7 +208,7 @@ func (m *model) setWorkerRange(now int64, workers db.WorkerRange) error {
 	if err := m.refuseIfRetired(); err != nil {
 		return err
 	}
-	m.fenceNewIncarnation(now)
+	m.lockSpace(now)
 	for _, r := range m.rows {
 		if r.worker < workers.First || r.worker >= workers.Last {
 			m.droppedUntil = max(m.droppedUntil, r.mark)
@@ -161,7 +216,7 @@ func (m *model) setWorkerRange(now int64, workers db.WorkerRange) error {
 	}
 	moved := workers.Last != m.workers.Last
 	if moved {
-		m.droppedUntil = max(m.droppedUntil, m.counter)
+		m.droppedUntil = max(m.droppedUntil, m.counterTop(now))
 	}
 	start := max(now+m.horizon+m.skew, m.fence, m.droppedUntil)
 	if moved {
@@ -187,7 +242,7 @@ func (m *model) setWorkerRange(now int64, workers db.WorkerRange) error {
 
 // removable says whether Down would succeed. Either way a fence that is due commits.
 func (m *model) removable(now int64) bool {
-	m.fenceNewIncarnation(now)
+	m.lockSpace(now)
 	if m.mistake == downWaitsForHolders {
 		return !slices.ContainsFunc(m.rows, func(r row) bool { return !r.free(now) })
 	}

@@ -18,7 +18,7 @@ type acquisition struct {
 
 func (a *acquisition) answer(answer lease.Answer) { a.answers = append(a.answers, answer) }
 
-// acquire is acquire_leases. On schema 1, or for a library of the first release, it
+// acquire is acquire_leases. On schema 1, or for the library of v0.1, it
 // is the function acquire, with the answers about bridges that the store makes up.
 func (m *model) acquire(clock time.Time, caller string, req lease.Request, firstRelease bool) (lease.Reply, error) {
 	a := acquisition{model: m, now: clock.UnixMilli(), caller: caller, req: req}
@@ -59,14 +59,20 @@ func (a *acquisition) renewLeases(firstRelease bool) {
 		var ordinary []int
 		if a.isQuick(r.worker) && a.fence < a.now+a.horizon && a.mistake != mainStaysOnQuick {
 			ordinary = a.best(func(o *row) (int64, bool) {
-				return 0, !a.isQuick(o.worker) && o.mark < a.now && !names(a.req.Renew, o.worker)
+				var rank int64
+				if a.version >= 3 && o.justLapsed(a.now) {
+					rank = 1
+				}
+				return rank, !a.isQuick(o.worker) && o.mark < a.now && !names(a.req.Renew, o.worker)
 			})
 		}
 		if len(ordinary) == 0 {
 			a.answer(a.grant(r, a.now, ""))
 			continue
 		}
-		r.holder = ""
+		if r.holder = ""; a.version >= 3 {
+			r.floor = max(r.floor, r.mark) // the trigger keep_marks sees this write
+		}
 		status := lease.Moved
 		if firstRelease {
 			status = lease.Lost
@@ -178,7 +184,7 @@ func (a *acquisition) rankFree(r *row, quick bool) (rank int64, ok bool) {
 		return r.mark, ok
 	}
 	rank = 2 * max(r.mark, a.now-1)
-	if r.holder != "" && a.fence >= a.now { // after an outage, its holder may be on the way back
+	if a.version == 2 && r.holder != "" && a.fence >= a.now || a.version >= 3 && r.justLapsed(a.now) {
 		rank++
 	}
 	return rank, ok

@@ -38,9 +38,10 @@ func (m *model) retire(now int64, successor string) (handover, error) {
 		return handover{}, db.ErrRetired
 	}
 	if m.mistake != retireBeforeFence {
-		m.fenceNewIncarnation(now)
+		m.lockSpace(now)
 	}
 	if !m.cutover.retired {
+		m.counterTop(now)
 		m.cutover = cutoverState{retired: true, successor: successor}
 	}
 	h := handover{
@@ -61,7 +62,7 @@ func (m *model) takeOver(now int64, ticket string, from *handover) error {
 	if ticket != "" && ticket != m.cutover.ticket {
 		return errNotAwaited
 	}
-	m.fenceNewIncarnation(now)
+	m.lockSpace(now)
 	m.cutover = cutoverState{ticket: ticket, takenOver: true}
 	h := handover{quickTop: now + m.horizon + m.skew, counterTop: now + m.skew - 1, identity: m.identity, workers: m.workers}
 	if from != nil {
@@ -74,11 +75,11 @@ func (m *model) takeOver(now int64, ticket string, from *handover) error {
 	m.raiseFences(max(h.top, now+m.horizon+m.skew), max(h.quickTop, now+quickHorizon+m.skew))
 	err := m.setWorkerRange(now, h.workers)
 	m.startQuickWorkers(now)
-	m.advanceCounter(h.counterTop)
+	m.advanceCounter(now, h.counterTop)
 	return err
 }
 
-// replicateWorker applies a row that a subscription brings, under the trigger keep_marks.
+// replicateWorker applies a row that a subscription or a copying tool brings, under the trigger keep_marks.
 func (m *model) replicateWorker(from row) {
 	r := m.row(from.worker)
 	if m.mistake != replicaOverwrites {
@@ -93,7 +94,8 @@ func (m *model) replicateSpace(from tables) {
 	m.spaceRow = from.spaceRow
 	if m.mistake != replicaOverwrites {
 		m.hasQuick, m.quickFence = own.hasQuick, own.quickFence
-		m.droppedUntil = max(m.droppedUntil, own.droppedUntil)
+		m.droppedUntil, m.fencedUntil = max(m.droppedUntil, own.droppedUntil), max(m.fencedUntil, own.fencedUntil)
+		m.horizon = max(m.horizon, own.horizon)
 		m.raiseFences(own.fence, from.fenceOf(3))
 	}
 }

@@ -27,21 +27,19 @@ func TestModelMatchesSQL(t *testing.T) {
 	quick := migrations.Config{Horizon: 2 * time.Second, WorkerRange: db.WorkerRange{First: 1, Last: 17}}
 	runs := []struct {
 		cfg       migrations.Config
-		upgradeAt int // the step; 0 installs schema 2
-	}{{small, steps * 3 / 4}, {quick, steps / 10}, {quick, 0}, {quick, 0}}
+		version   int // at the start
+		upgradeAt int // the step
+	}{{small, 1, steps * 3 / 4}, {quick, 1, steps / 10}, {quick, 2, steps * 3 / 4}, {quick, latestSchema, 0}}
 	rounds, _ := envNumber(t, "PGSNOW_SIM_ROUNDS")
 	seen := map[string]int{}
 	for seed := range max(rounds, 1) * uint64(len(runs)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			run, version := runs[int(seed)%len(runs)], 1
-			if run.upgradeAt == 0 {
-				version = 2
-			}
-			w := newTwin(t, seed, version, run.cfg, seen)
+			run := runs[int(seed)%len(runs)]
+			w := newTwin(t, seed, run.version, run.cfg, seen)
 			for step := range steps {
 				w.tick()
 				did := "upgrade"
-				if w.version == 1 && step == run.upgradeAt {
+				if w.version < latestSchema && step == run.upgradeAt {
 					w.upgradeBoth()
 				} else {
 					did = w.act()
@@ -56,6 +54,7 @@ func TestModelMatchesSQL(t *testing.T) {
 		"moved", "moved, first release", "bridge", "bridge_wait", "bridge_lost", "no_bridge", "bridge taken", "second bridge",
 		"restore", "fence", "reset_fence", "marks reset", "set_worker_range", "down: true", "down: false",
 		"upgrade", "retire", "refused as retired", "take_over", "take_over alone", "replicate",
+		"announce_horizon: true", "announce_horizon: false", "adopt_horizon: true", "adopt_horizon: false", "fence_until",
 	} {
 		if seen[what] == 0 {
 			t.Errorf("no step met %q", what)
@@ -70,6 +69,15 @@ func (w *twin) act() string {
 	switch n := w.rand.IntN(200); {
 	case w.cutover.retired && n%3 == 0, w.version > 1 && n == 0:
 		return w.takeOverBoth()
+	case n < 4 && w.version > 2:
+		return w.horizonStep("announce_horizon", w.horizon+w.rand.Int64N(100)-30, w.announceHorizon)
+	case n < 8 && w.version > 2:
+		return w.horizonStep("adopt_horizon", w.fenceHorizon+w.rand.Int64N(3)-1, w.adoptHorizon)
+	case n < 10 && w.version > 2:
+		until := now + w.rand.Int64N(3*w.horizon) - w.horizon
+		_, err := db.FenceUntil(ctx, w.pool, "", time.UnixMilli(until))
+		w.sameError(err, w.fenceUntil(now, until))
+		return "fence_until"
 	case n < 140:
 		w.acquireBoth()
 		return "acquire"
@@ -111,6 +119,15 @@ func (w *twin) act() string {
 		return "replicate"
 	}
 	return fmt.Sprint("down: ", w.tryDown())
+}
+
+// horizonStep makes one of the two commits that raise the horizon.
+func (w *twin) horizonStep(function string, length int64, inModel func(now, length int64) bool) string {
+	_, err := w.pool.Exec(w.t.Context(), "SELECT pgsnow."+function+"($1::bigint)", length)
+	if accepted := inModel(w.clock.UnixMilli(), length); accepted != (err == nil) {
+		w.t.Fatalf("%s(%d) on %+v: %v; the model says %t", function, length, w.tables, err, accepted)
+	}
+	return fmt.Sprint(function, ": ", err == nil)
 }
 
 // sameError checks that both succeeded, or both refused as retired, and reports the former.
@@ -251,8 +268,10 @@ func answersRenewal(a lease.Answer, req lease.Request) bool {
 func (w *twin) upgradeBoth() {
 	_, down, err := migrations.Script(w.cfg)
 	must.OK(w.t, err)
-	w.migrate(must.Get(migrations.UpgradeScript(w.cfg, 1)), down)
-	w.upgrade(w.clock.UnixMilli())
+	w.migrate(must.Get(migrations.UpgradeScript(w.cfg, w.version)), down)
+	for w.version < latestSchema {
+		w.upgrade(w.clock.UnixMilli())
+	}
 	w.save()
 }
 
@@ -292,10 +311,17 @@ func (w *twin) takeOverBoth() string {
 	return "take_over"
 }
 
-// replicateBoth writes the backup's rows as a subscription would.
+// replicateBoth writes the backup's rows as a subscription would, or from version 3 on as a copying tool.
 func (w *twin) replicateBoth() {
+	if w.version > 2 {
+		pgtest.Exec(w.t, w.pool, `UPDATE pgsnow.space SET (horizon_ms, fenced_until) = (SELECT horizon_ms, fenced_until FROM public.space)`)
+	}
+	role := "replica"
+	if w.version > 2 && w.rand.IntN(2) == 0 {
+		role = "origin"
+	}
 	pgtest.Exec(w.t, w.pool, `
-		SET LOCAL session_replication_role = replica;
+		SET LOCAL session_replication_role = `+role+`;
 		UPDATE pgsnow.worker AS w
 		   SET (holder, floor, reserved_until, bridging) = (SELECT holder, floor, reserved_until, bridging FROM public.worker WHERE worker = w.worker);
 		UPDATE pgsnow.space

@@ -26,6 +26,7 @@ type schedule struct {
 	healed   bool          // no more faults
 	farOff   bool          // the server's clock is wrong by hours
 	fastest  time.Duration // the furthest ahead that it has otherwise been
+	raisedTo time.Duration // the longest horizon that was asked for
 	moves    []move
 }
 
@@ -59,7 +60,7 @@ func newSchedule(seed uint64) *schedule {
 		WorkerRange: db.WorkerRange{First: first, Last: first + 2 + r.IntN(7)},
 		Horizon:     time.Duration(100+r.IntN(100)) * time.Millisecond,
 		Skew:        time.Duration(1+r.IntN(30)) * time.Millisecond,
-		FirstSchema: r.IntN(3) == 0, FewestForQuick: 3,
+		FirstSchema: r.IntN(3) == 0, SecondSchema: r.IntN(3) == 0, FewestForQuick: 3,
 	}
 	if r.IntN(5) < 2 { // long enough for quick workers
 		settings.Horizon = time.Duration(2000+r.IntN(2000)) * time.Millisecond
@@ -212,7 +213,8 @@ func (s *schedule) heal() time.Duration {
 	}
 	// Late requests land and their leases expire; the server's clock regains what it lost; a fence
 	// passes; the engine's longest poll ends; a caller comes round.
-	return frozen + 3*s.Horizon + (s.fastest - s.DB.clockError) + (s.Horizon + s.Skew) + time.Second + 3*s.Horizon
+	longest := max(s.Horizon, s.raisedTo)
+	return frozen + 3*longest + (s.fastest - s.DB.clockError) + (longest + s.Skew) + time.Second + 3*s.Horizon
 }
 
 func (s *schedule) awaitRecovery(limit time.Duration) {

@@ -55,7 +55,9 @@ func eventNames() [events]string {
 		mainOnQuick: "grants to main leases on quick workers", firstReleaseOnQuick: "of those to the first release", bridgeTaken: "workers taken from bridges",
 		upgraded: "upgrades", lostUpgrade: "lost upgrades", restored: "restored copies", cutOver: "cut-overs", cutOverKilled: "cut-overs killed half-way",
 		takenOverAlone: "cut-overs without the old database", wentBack: "cut-overs back", staleCutOver: "stale cut-over commands",
-		lateRows: "subscriptions that lagged past a cut-over",
+		lateRows: "subscriptions that lagged past a cut-over", swappedBack: "copies swapped in by name and out again",
+		fencedAtClockLimit: "fences by a clock at its very limit", fencedUntil: "restores past that limit, with fence --until",
+		horizonRaised: "raised horizons", raiseCutShort: "raises that were killed or refused", raiseFinishedByFence: "raises that a fence finished",
 	}
 }
 

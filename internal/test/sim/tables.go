@@ -20,23 +20,28 @@ type row struct {
 
 func (r *row) free(now int64) bool { return r.holder == "" || r.mark < now }
 
+// justLapsed is the function has_just_lapsed.
+func (r *row) justLapsed(now int64) bool { return r.holder != "" && r.mark > now-3_600_000 }
+
 // tables is all that a commit changes. Times are Unix milliseconds.
 type tables struct {
 	spaceRow
-	version int   // of the schema
-	counter int64 // the millisecond of next_id(), once an operator's command has set it
-	cutover cutoverState
-	rows    []row // ascending
+	version      int   // of the schema
+	fenceHorizon int64 // the function of that name, or the horizon before version 3
+	counter      int64 // the millisecond of next_id(), once an operator's command has set it
+	cutover      cutoverState
+	rows         []row // ascending
 }
 
 // spaceRow is the row of the table space.
 type spaceRow struct {
-	identity            string
-	workers             db.WorkerRange
-	incarnation         int
-	fence, droppedUntil int64
-	hasQuick            bool // quick_fence is set
-	quickFence          int64
+	identity                         string
+	workers                          db.WorkerRange
+	incarnation                      int
+	horizon                          int64
+	fence, droppedUntil, fencedUntil int64
+	hasQuick                         bool // quick_fence is set
+	quickFence                       int64
 }
 
 func (t tables) clone() tables {

@@ -60,11 +60,12 @@ func newTwin(t *testing.T, seed uint64, version int, cfg migrations.Config, seen
 
 	up, down, err := migrations.Script(w.cfg)
 	must.OK(t, err)
-	if version == 1 {
-		file, err := released.First.Run(t, "", "sql", "install",
+	if version < latestSchema {
+		file, err := released.All[version-1].Run(t, "", "sql", "install",
 			"--worker-range", w.cfg.WorkerRange.String(), "--horizon", w.cfg.Horizon.String(), "--skew", w.cfg.Skew.String())
 		must.OK(t, err)
 		up, down, _ = strings.Cut(file, "-- +goose Down")
+		down = down[max(0, strings.LastIndex(down, "DO $pgsnow_script$")):] // without the check that goose runs it
 	}
 	w.migrate(up, down)
 	pgtest.Exec(t, w.pool, "ALTER TABLE pgsnow.worker SET (autovacuum_enabled = false)")
@@ -124,27 +125,28 @@ func (w *twin) restore() {
 		INSERT INTO pgsnow.space TABLE public.space;
 		INSERT INTO pgsnow.worker TABLE public.worker;
 		SELECT pgsnow.define_next_id(last_worker, pgsnow.next_id_slot() & 1023) FROM pgsnow.space`)
-	w.backup.counter, w.backup.cutover = w.counter, w.cutover
+	w.backup.counter, w.backup.cutover, w.backup.fenceHorizon = w.counter, w.cutover, w.fenceHorizon
 	w.tables = w.backup.clone()
 	w.server++
 }
 
 // read returns the real tables in the model's terms. JSON lets it name the columns that schema 1 lacks.
 func (w *twin) read() tables {
-	got := tables{spaceRow: spaceRow{incarnation: w.server}, version: w.version}
+	got := tables{spaceRow: spaceRow{incarnation: w.server}, version: w.version, fenceHorizon: w.fenceHorizon}
 	var current bool
 	rows, _ := w.pool.Query(w.t.Context(), `
-		SELECT identity::text, first_worker, last_worker, incarnation = (SELECT pgsnow.incarnation()), fence, dropped_until,
+		SELECT identity::text, first_worker, last_worker, incarnation = (SELECT pgsnow.incarnation()), fence, dropped_until, fenced_until, horizon_ms,
 		       quick_fence IS NOT NULL, coalesce(quick_fence, 0), epoch_ms + (SELECT last_value >> 22 FROM pgsnow.counter),
 		       worker, coalesce(holder::text, ''), floor, reserved_until, coalesce((to_jsonb(w) ->> 'bridging')::boolean, false)
-		  FROM (SELECT identity, first_worker, last_worker, incarnation, fence, dropped_until, epoch_ms,
+		  FROM (SELECT identity, first_worker, last_worker, incarnation, fence, dropped_until, epoch_ms, horizon_ms,
+		               coalesce((to_jsonb(s) ->> 'fenced_until')::bigint, 0) AS fenced_until,
 		               (to_jsonb(s) ->> 'quick_fence')::bigint AS quick_fence
 		          FROM pgsnow.space AS s) AS space,
 		       pgsnow.worker AS w
 		 ORDER BY worker`)
 	var r row
 	_, err := pgx.ForEachRow(rows, []any{
-		&got.identity, &got.workers.First, &got.workers.Last, &current, &got.fence, &got.droppedUntil,
+		&got.identity, &got.workers.First, &got.workers.Last, &current, &got.fence, &got.droppedUntil, &got.fencedUntil, &got.horizon,
 		&got.hasQuick, &got.quickFence, &got.counter, &r.worker, &r.holder, &r.floor, &r.mark, &r.bridging,
 	}, func() error {
 		got.rows = append(got.rows, r)
@@ -159,12 +161,15 @@ func (w *twin) read() tables {
 			SELECT pgsnow.is_retired(), coalesce(ticket::text, ''), taken_over, coalesce(successor::text, '') FROM pgsnow.cutover_state()`,
 		).Scan(&c.retired, &c.ticket, &c.takenOver, &c.successor))
 	}
+	if w.version > 2 {
+		got.fenceHorizon = pgtest.Value[int64](w.t, w.pool, "SELECT pgsnow.fence_horizon()")
+	}
 	return got
 }
 
 // compare fails the test unless the tables agree.
 func (w *twin) compare(when string) {
-	if got := w.read(); got.spaceRow != w.spaceRow || got.counter != w.counter || got.cutover != w.cutover || !slices.Equal(got.rows, w.rows) {
+	if got := w.read(); got.spaceRow != w.spaceRow || got.counter != w.counter || got.fenceHorizon != w.fenceHorizon || got.cutover != w.cutover || !slices.Equal(got.rows, w.rows) {
 		w.t.Fatalf("%s at %d:\n  SQL %+v\nmodel %+v", when, w.clock.UnixMilli(), got, w.tables)
 	}
 }
