@@ -74,7 +74,8 @@ func TestDoctorFindsWhatIsWrongInADatabase(t *testing.T) {
 			"schema", []string{"version 99", "still serves", "Upgrade pgsnow"}},
 		{"much newer schema", "UPDATE pgsnow.space SET oldest_library = 99", "schema", []string{"no longer serves", "Upgrade pgsnow"}},
 		{"clock set back", "UPDATE pgsnow.worker SET reserved_until = pgsnow.now_ms() + 8 * 3600000 WHERE worker = 40",
-			"fence", []string{"set back", "pgsnow fence --reset"}},
+			"fence", []string{"set back", "Otherwise wait", "pgsnow fence --reset"}},
+		{"counter ahead", "SELECT setval('pgsnow.counter', pgsnow.min_id(now() + interval '3 years'))", "counter", []string{"ahead of the clock", "Never set the counter back"}},
 		{"key minted in SQL", `CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT pgsnow.next_id());
 			CREATE TABLE lines (parent integer REFERENCES orders)`,
 			"columns", []string{"public.lines.parent is integer", "public.orders.id", "ALTER TABLE public.lines ALTER COLUMN parent TYPE bigint;"}},

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/doctor"
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -23,7 +26,11 @@ also from many places at once and while providers run. Where it cannot upgrade, 
 fails with the reason. With logical replication, upgrade the subscribers first.
 
 The settings are stored at installation. Afterwards, one that is left out accepts
-what is stored, and one that differs is an error.`,
+what is stored, and one that differs is an error.
+
+Two spaces with the same layout mint the same IDs unless their worker ranges are
+apart. So give each shard, and each further schema, a --worker-range of its own.
+It warns of such an overlap within the database; "pgsnow doctor --peer" finds others.`,
 		Example: `  pgsnow migrate
   pgsnow migrate --grant app --grant-reading analyst
   pgsnow migrate --schema web_ids --layout javascript`,
@@ -41,7 +48,7 @@ what is stored, and one that differs is an error.`,
 			if err := migrations.Upgrade(cmd.Context(), pool, cfg); err != nil {
 				return wrongIfInvalid(err)
 			}
-			s, err := db.ReadSpace(cmd.Context(), pool, cfg.Schema)
+			s, err := db.ReadSpace(cmd.Context(), pg.OnPrimary(pool), cfg.Schema)
 			if err != nil {
 				return err
 			}
@@ -51,6 +58,7 @@ what is stored, and one that differs is an error.`,
 			if s.Retired {
 				fmt.Fprintln(cmd.ErrOrStderr(), "Warning: the space is "+retirement(s)+".")
 			}
+			warnOfNeighbours(cmd, pool, cfg.Schema)
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Schema %q is at version %d: layout %s, workers %s, horizon %s, skew %s.\n",
 				cfg.Schema, s.Version, s.Layout, s.WorkerRange, s.Horizon, s.Skew)
 			return err
@@ -59,6 +67,20 @@ what is stored, and one that differs is an error.`,
 	database.register(cmd)
 	settings.register(cmd)
 	return cmd
+}
+
+// warnOfNeighbours says where another space in the database mints the same IDs as the one in schema.
+func warnOfNeighbours(cmd *cobra.Command, pool *pgxpool.Pool, schema string) {
+	findings, err := doctor.Neighbours(cmd.Context(), pool, schema)
+	if err != nil { // the migration has succeeded all the same
+		fmt.Fprintln(cmd.ErrOrStderr(), "Warning: the other ID spaces in this database were not compared with this one:", inert(err.Error()))
+	}
+	for _, f := range findings {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Warning: %s.\n%s\n", inert(f.Detail), inert(f.Advice))
+		for _, command := range f.Commands {
+			fmt.Fprintln(cmd.ErrOrStderr(), "  "+inert(command))
+		}
+	}
 }
 
 // settingsFlags are the settings of an ID space.

@@ -26,6 +26,7 @@ The database comes from --database-url, else DATABASE_URL, else the PG* variable
 	root.AddCommand(
 		newDemoCommand(),
 		newMigrateCommand(),
+		newUninstallCommand(),
 		newNextCommand(),
 		newStatusCommand(),
 		newDoctorCommand(),

@@ -1,12 +1,11 @@
 // Package doctor examines a database for what endangers an ID space, and says
 // what to do about it. It only reads, needs no more than the minting role's
-// rights, and works on a standby and through PgBouncer.
+// rights, and works on a standby and through poolers. No advice may lead to a
+// repeated ID, even where it is followed to the letter.
 package doctor
 
 import (
-	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,6 +37,8 @@ type Finding struct {
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
 	Advice string `json:"advice,omitempty"` // what to do about a problem
+	// Commands are lines for a shell, to run in order when Advice says so.
+	Commands []string `json:"commands,omitempty"`
 }
 
 type check struct {
@@ -49,7 +50,12 @@ type check struct {
 func checks() []check {
 	return []check{
 		{"primary", false, (*exam).primary},
+		{"commit", false, (*exam).commit},
+		{"hosts", false, (*exam).hosts},
+		{"subscriber", false, (*exam).subscriber},
+		{"spaces", false, (*exam).spaces},
 		{"fsync", false, (*exam).fsync},
+		{"logged", false, (*exam).logged},
 		{"clock", false, (*exam).clock},
 		{"schema", false, (*exam).version},
 		{"retired", true, (*exam).retired},
@@ -60,6 +66,7 @@ func checks() []check {
 		{"workers", true, (*exam).freeWorkers},
 		{"fence", true, (*exam).fence},
 		{"next_id", true, (*exam).nextID},
+		{"counter", true, (*exam).counter},
 		{"columns", false, (*exam).columns},
 		{"partitions", true, (*exam).partitions},
 	}
@@ -76,30 +83,85 @@ func Names() []string {
 
 // exam is what the checks share.
 type exam struct {
-	pool   *pgxpool.Pool
+	pool   *pgxpool.Pool // leads to host
 	schema string
+
+	urls [][]*host // the hosts of the space's URL, and then those of each peer's
+	host *host     // the one that providers use
+	site *site     // the space there, or nil
 
 	space    db.Space
 	spaceErr error // why space and workers are unknown
-	workers  []db.Worker
+	workers  workerTotals
 }
 
-// Run makes every check that skip does not name, on the ID space in schema. An
-// error means that the examination itself failed.
-func Run(ctx context.Context, pool *pgxpool.Pool, schema string, skip []string) ([]Finding, error) {
+// workerTotals sums up the workers that can be leased.
+type workerTotals struct {
+	all, held   int
+	highestMark time.Time
+}
+
+// Run makes every check that skip does not name, on the ID space in schema. It also visits
+// every host of the pool's URL and of the peers. An error means that the examination itself failed.
+func Run(ctx context.Context, pool *pgxpool.Pool, schema string, skip []string, peers ...*pgx.ConnConfig) ([]Finding, error) {
+	if err := pg.CheckSchema(schema); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	e := &exam{pool: pool, schema: schema}
-	// The workers first: no mark is then younger than the space's reading of the clock.
-	var workersErr error
-	e.workers, workersErr = db.ReadWorkers(ctx, pool, schema)
-	e.space, e.spaceErr = db.ReadSpace(ctx, pool, schema)
-	e.spaceErr = cmp.Or(e.spaceErr, workersErr)
-	diagnoses := []error{nil, db.ErrNotInstalled, db.ErrSchemaTooOld, db.ErrLibraryTooOld, db.ErrPermission}
+	// The other checks need PostgreSQL's own catalog. One of them reports a cached counter, so name no schema here.
+	if err := pg.CheckServer(ctx, pool, ""); errors.Is(err, db.ErrUnsupportedServer) {
+		return []Finding{{Check: "primary", Status: Problem, Detail: err.Error(), Advice: "Providers refuse to start here. Install the ID space on PostgreSQL."}}, nil
+	}
+	config := pool.Config()
+	urls, err := survey(ctx, append([]*pgx.ConnConfig{config.ConnConfig}, peers...))
+	if err != nil {
+		return nil, err
+	}
+	e := &exam{pool: pool, schema: schema, urls: urls, host: serving(urls[0], schema)}
+	if e.host == nil {
+		return nil, urls[0][0].err
+	}
+	e.site = e.host.site(schema)
+	if len(urls[0]) > 1 { // the pool may have picked a standby, which providers pass over
+		config.ConnConfig = e.host.config
+		if e.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+			return nil, err
+		}
+		defer e.pool.Close()
+	}
+	e.spaceErr = e.readSpace(ctx)
+	diagnoses := []error{nil, errUnusable, db.ErrNotInstalled, db.ErrSchemaTooOld, db.ErrLibraryTooOld, db.ErrPermission}
 	if !slices.ContainsFunc(diagnoses, func(target error) bool { return errors.Is(e.spaceErr, target) }) {
 		return nil, e.spaceErr
 	}
+	return e.runChecks(ctx, skip)
+}
 
+// errUnusable stands for a space that is there, but that a finding explains cannot be read.
+var errUnusable = errors.New("the ID space cannot be read")
+
+func (e *exam) readSpace(ctx context.Context) error {
+	if s := e.site; s != nil && (s.renamed() || e.host.standby && len(s.Unlogged) > 0) {
+		return errUnusable
+	}
+	return reading(ctx, e.pool, func(tx pgx.Tx) (err error) {
+		// The workers first: no mark is then younger than the space's reading of the clock.
+		var mark int64
+		err = rowOf(ctx, tx, `SELECT count(*), count(*) FILTER (WHERE held), coalesce(extract(epoch FROM max(reserved_until)) * 1000, 0)::bigint
+			FROM `+pg.Ident(e.schema)+".worker_status").Scan(&e.workers.all, &e.workers.held, &mark)
+		if err != nil {
+			return pg.Explain(err, e.schema)
+		}
+		e.workers.highestMark = time.UnixMilli(mark).UTC()
+		if e.space, err = db.ReadSpace(ctx, tx, e.schema); err == nil && e.site == nil {
+			return db.ErrNotInstalled // a part is missing
+		}
+		return err
+	})
+}
+
+func (e *exam) runChecks(ctx context.Context, skip []string) ([]Finding, error) {
 	var all []Finding
 	for _, c := range checks() {
 		var findings []Finding
@@ -127,17 +189,4 @@ func skipped(detail string) []Finding { return []Finding{{Status: Skipped, Detai
 
 func problem(detail, advice string) []Finding {
 	return []Finding{{Status: Problem, Detail: detail, Advice: advice}}
-}
-
-//go:embed begin.sql
-var beginSQL string
-
-// query returns the rows of a statement, which runs in a read-only transaction.
-func query[T any](ctx context.Context, pool *pgxpool.Pool, scan pgx.RowToFunc[T], sql string, args ...any) (result []T, err error) {
-	err = pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: beginSQL}, func(tx pgx.Tx) error {
-		rows, _ := tx.Query(ctx, sql, append([]any{pgx.QueryExecModeExec}, args...)...) // CollectRows reports the error
-		result, err = pgx.CollectRows(rows, scan)
-		return err
-	})
-	return result, err
 }

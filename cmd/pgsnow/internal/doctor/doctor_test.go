@@ -106,7 +106,7 @@ func TestNextID(t *testing.T) {
 	pgtest.Exec(t, owner, advice("caches 20 values"))
 
 	pgtest.Exec(t, owner, `UPDATE "Our IDs".space SET last_worker = 511`) // as another database's rows would
-	if got := advice("worker 1023, not on the last of the range 32-511"); got != "pgsnow set-range 32-511 --schema 'Our IDs'" {
+	if got := advice("worker 1023, not on the last of the range 32-511"); got != "pgsnow set-range 32-511 --schema 'Our IDs' && pgsnow fence --schema 'Our IDs'" {
 		t.Errorf("the advice is %q", got)
 	}
 	if err := db.SetWorkerRange(t.Context(), owner, schema, db.WorkerRange{First: 32, Last: 511}); err != nil {

@@ -2,48 +2,51 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
-// value reads one value of the server's, outside any transaction of ours.
-func value[T any](ctx context.Context, e *exam, sql string) (v T, err error) {
-	err = e.pool.QueryRow(ctx, sql, pgx.QueryExecModeExec).Scan(&v)
-	return v, err
-}
-
-func (e *exam) primary(ctx context.Context) ([]Finding, error) {
-	// The check next_id reports a cached counter, so name a schema that cannot exist.
-	if err := pg.CheckServer(ctx, e.pool, ""); errors.Is(err, db.ErrUnsupportedServer) {
-		return problem(err.Error(), "Providers refuse to start here. Install the ID space on PostgreSQL."), nil
-	}
-	var standby, readOnly bool
-	err := e.pool.QueryRow(ctx, "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::boolean",
-		pgx.QueryExecModeExec).Scan(&standby, &readOnly)
+func (e *exam) primary(context.Context) ([]Finding, error) {
 	switch {
-	case err != nil:
-		return nil, err
-	case standby:
-		return problem("the server is a standby, which grants no lease",
-			"Connect to the primary, or list every server in the URL and add target_session_attrs=read-write."), nil
-	case readOnly:
+	case e.host.standby:
+		return problem("the server is a standby, which grants no lease", "Connect to the primary, or list every server in the URL."), nil
+	case e.host.readOnly:
 		return problem("the server is a primary, but this role's transactions are read-only",
-			"Turn default_transaction_read_only off for the role, the database or the server, wherever it is set."), nil
+			"If another database has taken this one's place, connect to that one and leave this one as it is. "+
+				"Otherwise turn default_transaction_read_only off for the role, the database or the server, wherever it is set."), nil
 	}
 	return ok("the server is a writable primary"), nil
 }
 
+// logged finds parts of the space that a crash or a failover would empty or reset.
+func (e *exam) logged(context.Context) ([]Finding, error) {
+	if e.site == nil {
+		return skipped("there is no ID space"), nil
+	}
+	if len(e.site.Unlogged) == 0 {
+		return ok("the space's tables and counter are logged"), nil
+	}
+	advice := "As the schema's owner, run on the primary:"
+	for _, name := range e.site.Unlogged {
+		kind := "TABLE"
+		if strings.HasSuffix(name, ".counter") {
+			kind = "SEQUENCE"
+		}
+		advice += fmt.Sprintf(" ALTER %s %s SET LOGGED;", kind, name)
+	}
+	return problem("a crash or a failover would lose what is unlogged: "+strings.Join(e.site.Unlogged, ", "), advice), nil
+}
+
 func (e *exam) fsync(ctx context.Context) ([]Finding, error) {
 	var on, neon bool
-	err := e.pool.QueryRow(ctx, `SELECT current_setting('fsync')::boolean,
-		concat(current_setting('neon.timeline_id', true), current_setting('neon.tenant_id', true)) <> ''`, pgx.QueryExecModeExec).Scan(&on, &neon)
+	err := reading(ctx, e.pool, func(tx pgx.Tx) error {
+		return rowOf(ctx, tx, `SELECT current_setting('fsync')::boolean,
+			concat(current_setting('neon.timeline_id', true), current_setting('neon.tenant_id', true)) <> ''`).Scan(&on, &neon)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -62,21 +65,28 @@ func (e *exam) fsync(ctx context.Context) ([]Finding, error) {
 func (e *exam) clock(ctx context.Context) ([]Finding, error) {
 	var ahead time.Duration
 	trip := time.Duration(math.MaxInt64)
-	for range 5 {
-		sent := time.Now()
-		micros, err := value[int64](ctx, e, "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint")
-		if err != nil {
-			return nil, err
+	err := reading(ctx, e.pool, func(tx pgx.Tx) error {
+		for range 5 {
+			var micros int64
+			sent := time.Now()
+			if err := rowOf(ctx, tx, "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint").Scan(&micros); err != nil {
+				return err
+			}
+			if took := time.Since(sent); took < trip {
+				trip, ahead = took, time.UnixMicro(micros).Sub(sent.Add(took/2))
+			}
 		}
-		if took := time.Since(sent); took < trip {
-			trip, ahead = took, time.UnixMicro(micros).Sub(sent.Add(took/2))
-		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	gap := ahead.Abs().Round(time.Millisecond)
 	if gap >= time.Minute {
 		gap = gap.Round(time.Second)
 	}
-	const advice = "Find the wrong clock and keep both on NTP. Setting the database's clock back stops minting for as long; see 'pgsnow fence --help'."
+	const advice = "Find the wrong clock and keep both on NTP. Before you set the database's clock back, note the time that it shows. " +
+		"Minting then stops until that time, and a restore or a failover before then needs 'pgsnow fence --until'."
 	switch {
 	case gap <= max(e.space.Skew, 2*time.Second)+trip/2:
 		return ok(fmt.Sprintf("the database's clock is %s from this machine's", gap)), nil

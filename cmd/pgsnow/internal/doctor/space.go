@@ -2,20 +2,23 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
-	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 func (e *exam) layout(context.Context) ([]Finding, error) {
 	l, now := e.space.Layout, e.space.Now
 	end := l.End().Format(time.DateOnly)
-	const advice = "Install a second ID space with a longer layout whose IDs lie above all of the old ones, and move the services and defaults to it."
+	// A second space with another epoch starts low, among the IDs that this one has minted or will mint.
+	advice := "Every positive bigint is an ID of this layout. So use a second ID space only for new tables, whose keys never meet the old ones."
+	if bits := l.TimeBits + l.WorkerBits + l.SequenceBits; bits < 63 {
+		advice = fmt.Sprintf("Install a second ID space in another schema, with a longer layout, and move the services and defaults to it. "+
+			"First make sure that it mints above %d, the highest ID of this layout, as 'pgsnow decode --layout NEW --at TODAY' shows.", int64(1)<<bits-1)
+	}
 	switch {
 	case now.Before(l.Epoch()):
 		return problem("the database's clock is before the layout's epoch, "+l.Epoch().Format(time.RFC3339), "Correct the database's clock."), nil
@@ -30,7 +33,7 @@ func (e *exam) layout(context.Context) ([]Finding, error) {
 func (e *exam) retired(context.Context) ([]Finding, error) {
 	if e.space.Retired {
 		return problem(fmt.Sprintf("the space was retired by a cut-over to %s, and grants nothing here", e.space.Successor),
-			fmt.Sprintf("Point the services at that database. To bring this one back, run '%s', without --from if that one is gone.",
+			fmt.Sprintf("Point the services at that database. To bring this one back, run '%s'. Leave --from out only if that one is gone for good.",
 				e.command("cutover --from THAT_URL --to THIS_URL"))), nil
 	}
 	return ok("the space is not retired"), nil
@@ -39,16 +42,11 @@ func (e *exam) retired(context.Context) ([]Finding, error) {
 // freeWorkers wants a quarter of the workers free. Providers give extras back
 // once half are held, so what is held beyond that is needed.
 func (e *exam) freeWorkers(context.Context) ([]Finding, error) {
-	held := 0
-	for _, w := range e.workers {
-		if w.Held {
-			held++
-		}
-	}
-	detail := fmt.Sprintf("%d of %d workers are held", held, len(e.workers))
-	if 4*held >= 3*len(e.workers) {
+	detail := fmt.Sprintf("%d of %d workers are held", e.workers.held, e.workers.all)
+	if 4*e.workers.held >= 3*e.workers.all {
 		return problem(detail+"; with none free, a new process cannot mint",
-			fmt.Sprintf("See the holders with '%s'. Close providers before exit, make one a process and lower Config.Workers, or widen the range %s with '%s'.",
+			fmt.Sprintf("See the holders with '%s'. Close providers before exit, make only one in each process, and lower Config.Workers. "+
+				"Or widen the range %s with '%s', but only by workers that no other space, static provider or older generator uses.",
 				e.command("status"), e.space.WorkerRange, e.command("set-range FIRST-LAST"))), nil
 	}
 	return ok(detail), nil
@@ -58,16 +56,20 @@ func (e *exam) freeWorkers(context.Context) ([]Finding, error) {
 func (e *exam) fence(context.Context) ([]Finding, error) {
 	s := e.space
 	furthest := s.Fence
-	for _, w := range e.workers {
-		if w.ReservedUntil.After(furthest) {
-			furthest = w.ReservedUntil
-		}
+	if e.workers.highestMark.After(furthest) {
+		furthest = e.workers.highestMark
 	}
 	switch {
+	case furthest.After(s.Now.Add(s.Horizon+s.Skew)) && s.FencedUntil.After(s.Now):
+		return problem(fmt.Sprintf("'pgsnow fence --until' has fenced off the time up to %s; providers cannot mint until %s",
+			s.FencedUntil.Format(time.RFC3339), furthest.Add(-s.Horizon).Format(time.RFC3339)),
+			"Wait until then, because IDs with the times in between may already exist. next_id() works meanwhile."), nil
 	case furthest.After(s.Now.Add(s.Horizon + s.Skew)):
 		return problem(fmt.Sprintf("the fence or a lease lies %s ahead, so the database's clock was set back; some or all workers are blocked until %s",
 			furthest.Sub(s.Now).Round(time.Second), furthest.Add(-s.Horizon).Format(time.RFC3339)),
-			"Correct the database's clock, or wait. To mint at once, at the risk of repeats, run: "+e.command("fence --reset")), nil
+			"Correct the database's clock if it is wrong. Otherwise wait, because IDs with the times in between may already exist. "+
+				"Only if the providers are stopped, and you know that no ID dated after the present exists, in any table or outside the database, run: "+
+				e.command("fence --reset")), nil
 	case s.Fence.After(s.Now) && s.QuickWorkers:
 		return ok("the fence stands at " + s.Fence.Format(time.RFC3339) + ", as after any restart; quick workers bridge the time until then where they can"), nil
 	case s.Fence.After(s.Now):
@@ -76,40 +78,19 @@ func (e *exam) fence(context.Context) ([]Finding, error) {
 	return ok("no fence is ahead"), nil
 }
 
-// nextID looks at the two parts of next_id() that lie outside the tables: the
-// worker in its definition, which a restore of rows alone leaves behind, and its counter.
-func (e *exam) nextID(ctx context.Context) ([]Finding, error) {
-	schema := pg.Ident(e.schema)
-	cache, err := value[int64](ctx, e, "SELECT seqcache FROM pg_sequence WHERE seqrelid = "+pg.Literal(schema+".counter")+"::regclass")
-	if err != nil {
-		return nil, err
-	}
-	if cache != 1 {
-		return problem(fmt.Sprintf("the counter of next_id() caches %d values, so its IDs can repeat", cache),
-			"As the schema's owner, run: ALTER SEQUENCE "+schema+".counter CACHE 1;"), nil
-	}
-	worker, err := value[int](ctx, e, "SELECT "+schema+".next_id_slot() >> 10")
-	switch workers := e.space.WorkerRange; {
-	case errors.Is(pg.Explain(err, e.schema), db.ErrPermission):
-		return skipped("only the schema's owner can read the worker of next_id() here"), nil
-	case err != nil:
-		return nil, err
-	case worker != workers.Last:
-		return problem(fmt.Sprintf("next_id() mints on worker %d, not on the last of the range %s, so another database may mint the same IDs", worker, workers),
-			"As the schema's owner, set the range that this database should have: "+e.command("set-range "+workers.String())), nil
-	}
-	return ok(fmt.Sprintf("next_id() mints on worker %d", worker)), nil
-}
+// command returns a pgsnow command line for the schema under examination.
+func (e *exam) command(args string) string { return command(args, e.schema) }
 
-// command returns a pgsnow command line for this schema.
-func (e *exam) command(args string) string {
-	if e.schema != db.DefaultSchema {
-		args += " --schema " + shellWord(e.schema)
+func (s *site) command(args string) string { return command(args, s.Schema) }
+
+func command(args, schema string) string {
+	if schema != db.DefaultSchema {
+		args += " --schema " + shellWord(schema)
 	}
 	return "pgsnow " + args
 }
 
-var plainWord = regexp.MustCompile(`^[\w@.-]+$`)
+var plainWord = regexp.MustCompile(`^[\w@.:/-]+$`)
 
 // shellWord quotes s for a POSIX shell, since advice gets pasted into one.
 func shellWord(s string) string {
