@@ -68,6 +68,7 @@ func checks() []check {
 		{"next_id", true, (*exam).nextID},
 		{"counter", true, (*exam).counter},
 		{"columns", false, (*exam).columns},
+		{"ranges", false, (*exam).ranges},
 		{"partitions", true, (*exam).partitions},
 	}
 }
