@@ -52,6 +52,7 @@ func sections() []section {
 		{"keysize", "sizes-beside-typeid", measureKeySizes, []string{typeID}, false},
 		{"start", "starting", measureStart, []string{pgx}, false},
 		{"memory", "memory", measureMemory, nil, false},
+		{"service", "a-realistic-service", measureService, []string{uuid, pgx}, false},
 		{"load", "loading-by-copy", measureLoad, []string{uuid, pgx}, false},
 		{"load10", "ten-times-the-rows", measureLargeLoad, []string{uuid, pgx}, true},
 		{"insert", "inserts", measureInserts, []string{uuid, pgx}, false},
