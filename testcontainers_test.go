@@ -76,10 +76,10 @@ func replica(url string) error {
 
 func TestOnAContainer(t *testing.T) {
 	pgtest.NotShort(t)
-	container, err := pgimage.Run(t.Context())
-	if errors.Is(err, pgimage.ErrNoEngine) {
+	if err := pgimage.Prepare(); err != nil {
 		pgtest.Missing(t, err.Error())
 	}
+	container, err := pgimage.Run(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,7 +52,11 @@ func TestKilledTestsLeaveNothing(t *testing.T) {
 					if i%2 == 0 {
 						ready()
 						startUp = time.Since(began)
-						check.Eventually(t, "autovacuum has come", func() bool { return g.vacuumed(t) })
+						// Autovacuum sometimes overlooks a new database, so once it has met one child, others wait only briefly.
+						pgtest.Exec(t, g.admin, "SELECT pg_reload_conf()") // has it list the databases anew
+						check.Eventually(t, "autovacuum has come", func() bool {
+							return g.vacuumed(t) || underVacuum.Load() > 0 && time.Since(began) > startUp+5*time.Second
+						})
 					} else {
 						time.Sleep(time.Duration(random.Int64N(int64(startUp))))
 					}

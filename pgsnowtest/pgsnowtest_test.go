@@ -108,6 +108,11 @@ func TestMain(m *testing.M) {
 	}
 	if os.Getenv(childVariable) == "" {
 		_ = os.Unsetenv(serverVariable) // the tests say which server they want
+		// New skips without an engine, but rightly fails where an engine cannot get the image.
+		if err := pgimage.Prepare(); errors.Is(err, pgimage.ErrNoImage) && os.Getenv("PGSNOW_TEST_NO_SKIP") != "1" {
+			fmt.Println("skipped:", err)
+			return
+		}
 	}
 	os.Exit(pgtest.Main(m))
 }

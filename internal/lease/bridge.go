@@ -1,7 +1,8 @@
 package lease
 
-// After a restart or a failover the ordinary fence lies H + S ahead, S being the
-// skew allowance, which leaves a gap in the main leases' ranges. IDs that skip it
+// Let H be the space's horizon, Q the [QuickHorizon] and S the skew allowance.
+// After a restart or a failover the ordinary fence lies H + S ahead, which
+// leaves a gap in the main leases' ranges. IDs that skip it
 // lead the clock. The quick workers' fence lies only Q + S ahead (invariant 2),
 // so the engine claims one shortly before a gap, mints on it meanwhile, and gives
 // it back afterwards. That is a bridge.

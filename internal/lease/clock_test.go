@@ -62,7 +62,7 @@ func TestResetAfterBothClocksRanAhead(t *testing.T) {
 		r.trickle(busy, 10*time.Second)
 		setClocks(0)
 		r.Wait(horizon + time.Second)
-		_ = r.wantNextError(idle, 0, lease.ErrFenced, "fence --reset")
+		_ = r.wantNextError(idle, 0, lease.ErrFenced, "pgsnow doctor")
 
 		r.DB.ResetFence()
 		r.Wait(time.Second + 10*ms)

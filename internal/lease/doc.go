@@ -4,30 +4,19 @@
 //
 // # Invariants
 //
-// The SQL, the simulation and docs/guarantees.md cite these by number. H is the
-// space's horizon, and Q is [QuickHorizon].
+// They stand in docs/guarantees.md, and comments cite them by number. The database
+// keeps all but invariant 4, which says that a provider mints only in acknowledged,
+// unreleased ranges, in strictly increasing order.
 //
-//  1. No millisecond of a worker is granted twice, unless it was given back unused.
-//  2. No grant ends after now plus its worker's horizon: H, or Q on a quick worker.
-//  3. Every grant starts above its worker's mark and fence. Fences never fall.
-//     Only its holder lowers a mark, and never below where its claim began or
-//     below its last ID.
-//  4. A provider mints only in acknowledged, unreleased ranges, in strictly
-//     increasing order.
-//  5. A quick worker stays quick for good.
-//  6. A retired space grants nothing, and its successor starts above all that
-//     it granted.
+// An [Engine] keeps that one in three places, none of which depends on a clock or on
+// promptness:
 //
-// 1 and 4 together say that no ID repeats. While the database remembers its
-// commits, 3 gives 1. Where it may have forgotten some, it raises each fence past
-// all that 2 and 5 allow those to have reached, and 6 does the same for a move.
+//   - Ranges reach the counter only from a committed reply (round.accept).
+//   - The counter mints only in those ranges, and only upwards ([mint.Counter]).
+//   - A worker leaves the counter before its release is sent (Engine.giveBack).
 //
-// The database keeps all but 4. An [Engine] keeps 4 in three places, none of which
-// depends on a clock or on promptness: ranges reach the counter only from a
-// committed reply (round.accept), the counter mints only in them and upwards
-// ([mint.Counter]), and a worker leaves the counter before its release is sent
-// (Engine.giveBack). The rest of this package decides only when to call the
-// store and how long a caller waits.
+// The rest of this package decides only when to call the store and how long a
+// caller waits.
 //
 // # Words
 //

@@ -176,7 +176,8 @@ func (r *round) goWithout(refusal Answer) {
 		case wait <= r.fenceLength():
 			r.waitOut(wait, "after a restart, a failover, a restore or a small step of the database's clock", "just wait")
 		default:
-			r.waitOut(wait, "because the database's clock was set back", "correct the clock; if it is right, 'pgsnow fence --reset' ends the wait, at the risk of repeats")
+			r.waitOut(wait, "because the database's clock was set back, or 'pgsnow fence --until' was run",
+				"correct the clock if it is wrong; 'pgsnow doctor' says what else can be done")
 		}
 	case Full:
 		r.fail(fmt.Errorf("%w in the range %s: the first frees at %s unless it is renewed; stop a provider or widen the range",

@@ -37,7 +37,7 @@ func TestKnownEndFurtherOffFailsAtOnce(t *testing.T) {
 		r.DB.SetClockError(-8 * time.Hour)
 		r.trickle(p, horizon-200*ms)
 		r.Wait(time.Second)
-		err := r.wantNextError(p, 0, lease.ErrFenced, "fence --reset")
+		err := r.wantNextError(p, 0, lease.ErrFenced, "pgsnow doctor")
 		r.wantError(p.Engine.Ready(), lease.ErrFenced)
 
 		// The time that it names is the first at which minting works.

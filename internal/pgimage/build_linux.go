@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -29,7 +31,8 @@ func (e *engine) installation(ctx context.Context) (installation, error) {
 	if err := unix.Uname(&host); err != nil {
 		return installation{}, err
 	}
-	if e.info.OSType != "linux" || e.info.Architecture != unix.ByteSliceToString(host.Machine[:]) {
+	names := []string{unix.ByteSliceToString(host.Machine[:]), runtime.GOARCH} // Docker's word for it, and Podman's
+	if e.info.OSType != "linux" || !slices.Contains(names, e.info.Architecture) {
 		return installation{}, fmt.Errorf("%w: the engine runs %s on %s", errCannotBuild, e.info.OSType, e.info.Architecture)
 	}
 	return findInstallation(ctx)

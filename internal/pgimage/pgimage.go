@@ -5,16 +5,19 @@
 package pgimage
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/netip"
+	"sync"
 	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // the driver of Snapshot and Restore
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
 	"github.com/testcontainers/testcontainers-go/modules/postgres"
 	"github.com/testcontainers/testcontainers-go/wait"
@@ -35,6 +38,9 @@ const (
 // ErrNoEngine is returned by Resolve and Run when no container engine answers.
 var ErrNoEngine = errors.New("no container engine answers; start Docker, or set DOCKER_HOST")
 
+// ErrNoImage is returned by Prepare when the engine lacks the image and cannot pull it.
+var ErrNoImage = errors.New("the container engine has no image of PostgreSQL; install the server, or set " + imageVariable)
+
 // errCannotBuild says that this machine lacks the makings of an image for this engine.
 var errCannotBuild = errors.New("cannot build an image from the installed PostgreSQL")
 
@@ -51,6 +57,33 @@ func Resolve(ctx context.Context) (image string, err error) {
 	defer e.Close()
 	return e.resolve(ctx)
 }
+
+// Prepare makes sure that the engine has Resolve's image, and tries one pull if it has not. Tests call
+// it first, because Run would retry a pull for minutes where no registry can be reached.
+var Prepare = sync.OnceValue(func() error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	e, err := connect(ctx, "")
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	if e.named == "" && e.canBuild(ctx) {
+		return nil
+	}
+	image := cmp.Or(e.named, officialImage)
+	if e.has(ctx, image) {
+		return nil
+	}
+	pull, err := e.ImagePull(ctx, image, client.ImagePullOptions{})
+	if err == nil {
+		err = pull.Wait(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%w (pulling %s: %w)", ErrNoImage, image, err)
+	}
+	return nil
+})
 
 func (e *engine) resolve(ctx context.Context) (string, error) {
 	if e.named != "" {

@@ -45,10 +45,10 @@ func TestMain(m *testing.M) {
 func needEngine(t *testing.T) *engine {
 	t.Helper()
 	pgtest.NotShort(t)
-	e, err := connect(t.Context(), "")
-	if errors.Is(err, ErrNoEngine) {
+	if err := Prepare(); err != nil {
 		pgtest.Missing(t, err.Error())
 	}
+	e, err := connect(t.Context(), "")
 	if err != nil {
 		t.Fatal(err)
 	}

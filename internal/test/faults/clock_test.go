@@ -63,7 +63,7 @@ func TestClockStepsBackEightHours(t *testing.T) {
 		if resumes, err := time.Parse(time.RFC3339, m[1]); err != nil || time.Since(resumes).Abs() > 10*time.Minute {
 			t.Errorf("%s: minting should resume when the server's clock is back at about now: %s", c.name, r.Err)
 		}
-		if !strings.Contains(r.Err, "fence --reset") {
+		if !strings.Contains(r.Err, "pgsnow doctor") {
 			t.Errorf("%s: the error names no way out: %s", c.name, r.Err)
 		}
 	}
