@@ -36,14 +36,11 @@ func mintAcrossAnHour(t *testing.T, p *idprovider.Provider) time.Time {
 
 func TestProvidersOnTheBubblesClock(t *testing.T) {
 	t.Parallel()
-	for name, start := range map[string]func() (*idprovider.Provider, error){
-		"static": func() (*idprovider.Provider, error) { return idprovider.NewStatic(idprovider.StaticConfig{}) },
-		"fake":   func() (*idprovider.Provider, error) { return idprovider.NewFake(idprovider.FakeConfig{Now: time.Now}) },
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			time.Sleep(time.Until(time.Date(2040, 1, 1, 0, 0, 0, 0, time.UTC)))
-			p := must.Get(start())
-			defer p.Close()
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2040, 1, 1, 0, 0, 0, 0, time.UTC)))
+		ids, err := idprovider.NewFake(idprovider.FakeConfig{Now: time.Now})
+		must.OK(t, err)
+		for name, p := range map[string]*idprovider.Provider{"fake": ids, "static": must.Get(idprovider.NewStatic(idprovider.StaticConfig{}))} {
 			if last := mintAcrossAnHour(t, p); time.Since(last).Abs() > time.Second {
 				t.Errorf("%s: the last ID is dated %s, at %s in the bubble", name, last, time.Now())
 			}
@@ -51,8 +48,9 @@ func TestProvidersOnTheBubblesClock(t *testing.T) {
 			if at := p.Layout().Time(p.MustNext()); time.Since(at).Abs() > time.Millisecond {
 				t.Errorf("%s: the first ID after a sleep is dated %s, at %s in the bubble", name, at, time.Now())
 			}
-		})
-	}
+			must.OK(t, p.Close())
+		}
+	})
 }
 
 // A bubble begins in the year 2000, before the layout's first ID and far from the database's clock.
