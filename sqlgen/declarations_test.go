@@ -28,7 +28,7 @@ func TestDeclarationsAreTrueToTheSchema(t *testing.T) {
 	}
 
 	// Give each declaration a body, so that the server reads its signature.
-	pgtest.Exec(t, pool, `CREATE SCHEMA "Declared IDs"`)
+	pgtest.Exec(t, pool, `CREATE SCHEMA "Declared IDs"; CREATE SCHEMA pgsnow_keys`)
 	for line := range strings.Lines(file) {
 		if strings.HasPrefix(line, "CREATE OR REPLACE FUNCTION") {
 			if _, err := pool.Exec(t.Context(), line); err == nil {

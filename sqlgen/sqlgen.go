@@ -13,6 +13,7 @@
 //     beforehand what they would do.
 //   - [Widen] makes integer columns bigint, and nothing else.
 //   - [Partitions] splits a table by hour, day, week or month, on its key.
+//   - [Keys] installs SQL functions that mask and unmask keys.
 //   - [Declarations] is no migration: it tells sqlc the types of the SQL functions.
 //
 // A table's name is read as SQL reads one: Orders means orders, "Orders" keeps

@@ -128,7 +128,10 @@ func (d *decoder) run(cmd *cobra.Command, f decodeFlags, args []string) (err err
 	}
 
 	// The secrets are read when first needed, so that a bad variable does not stop other work.
-	mask := sync.OnceValues(func() (*snowflake.Mask, error) { return loadMask(cmd.Context(), f.keys.secretFile) })
+	mask := sync.OnceValues(func() (*snowflake.Mask, error) {
+		_, mask, err := loadSecrets(cmd.Context(), f.keys.secretFile)
+		return mask, err
+	})
 	if d.form, err = f.keys.form(mask); err != nil {
 		return err
 	}

@@ -50,7 +50,8 @@ no database can see by itself that another mints the same IDs.
   counter     the counter of next_id() is not far ahead of the clock
   columns     no integer column or function is likely to take a Snowflake key
   ranges      no sequence has used half of its range, its column's or a reference's
-  partitions  no table that is partitioned by IDs is about to run out of partitions`,
+  partitions  no table that is partitioned by IDs is about to run out of partitions
+  secrets     the secrets stored for SQL are those in PGSNOW_MASK_SECRET`,
 		Example: `  pgsnow doctor
   pgsnow doctor --peer postgres://app@shard2/app --peer postgres://app@shard3/app
   pgsnow doctor --skip fsync,clock

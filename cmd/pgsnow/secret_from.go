@@ -17,7 +17,7 @@ type startFlags struct{ from, layout string }
 
 func (f *startFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.from, "from", "", "start the secret at this future `time`: a date and time (UTC unless it says) or a Unix time")
-	cmd.Flags().StringVar(&f.layout, "layout", "", "the IDs' `layout` for --from: a name, or settings (default the database's)")
+	cmd.Flags().StringVar(&f.layout, "layout", "", "the IDs' `layout` for --from or --store: a name, or settings (default the database's)")
 	completeFlagWith(cmd, "layout", snowflake.LayoutNames())
 }
 
@@ -25,7 +25,7 @@ func (f *startFlags) register(cmd *cobra.Command) {
 func (f startFlags) suffix(cmd *cobra.Command, database databaseFlags) (string, error) {
 	if !cmd.Flags().Changed("from") {
 		if cmd.Flags().Changed("layout") {
-			return "", usageError{errors.New("--layout is for --from")}
+			return "", usageError{errors.New("--layout is for --from or --store")}
 		}
 		return "", nil
 	}

@@ -25,7 +25,7 @@ its capital, and sales.orders names a schema.`,
   pgsnow sql adopt customers --online --format plain > adopt_customers.sql`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usageError{errors.New("name a migration: install, table, adopt, widen or partitions")}
+			return usageError{errors.New("name a migration: install, table, adopt, widen, partitions or keys")}
 		},
 	}
 	registerOutputFlags(cmd)
@@ -35,6 +35,7 @@ its capital, and sales.orders names a schema.`,
 		newSQLAdoptCommand(),
 		newSQLWidenCommand(),
 		newSQLPartitionsCommand(),
+		newSQLKeysCommand(),
 		newSQLDeclarationsCommand(),
 	)
 	return cmd

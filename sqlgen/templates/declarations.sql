@@ -23,3 +23,8 @@ CREATE OR REPLACE FUNCTION {{.}}.fence_until(until timestamptz) RETURNS timestam
 CREATE OR REPLACE FUNCTION {{.}}.reset_fence() RETURNS integer;
 CREATE OR REPLACE FUNCTION {{.}}.set_worker_range(first integer, last integer) RETURNS void;
 CREATE OR REPLACE FUNCTION {{.}}.initialize() RETURNS void;
+
+-- These exist only after the migration from "pgsnow sql keys".
+CREATE SCHEMA IF NOT EXISTS pgsnow_keys;
+CREATE OR REPLACE FUNCTION pgsnow_keys.mask(prefix text, id bigint) RETURNS text;
+CREATE OR REPLACE FUNCTION pgsnow_keys.unmask(prefix text, key text) RETURNS bigint;

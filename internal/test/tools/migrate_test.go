@@ -21,6 +21,7 @@ func isBigint(table, column string) string {
 // steps are applied in turn to testdata/shop.sql.
 var steps = []step{
 	{"install", "to_regprocedure('pgsnow.next_id()') IS NOT NULL"},
+	{"keys", "to_regprocedure('pgsnow_keys.mask(text, bigint)') IS NOT NULL"},
 	{"table events", "to_regclass('events') IS NOT NULL"},
 	{"adopt customers --widen audits.customer_id", isBigint("sales.orders", "customer_id")},
 	{"adopt sales.orders --online", isBigint("lines", "order_id")},

@@ -83,6 +83,8 @@ func wantGenerated(t *testing.T, root, folder, wantModels string) {
 	for _, want := range []string{
 		"DecodeRow struct { Minted pgtype.Timestamptz Worker int32 Code string }",
 		"Since(ctx context.Context, t pgtype.Timestamptz) ([]int64, error)",
+		"KeyOf(ctx context.Context, id int64) (string, error)",
+		"ByKey(ctx context.Context, key string) (int64, error)",
 		"Mint(ctx context.Context) (int64, error)",
 	} {
 		if !strings.Contains(queries, want) {

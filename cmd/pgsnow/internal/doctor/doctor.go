@@ -70,6 +70,7 @@ func checks() []check {
 		{"columns", false, (*exam).columns},
 		{"ranges", false, (*exam).ranges},
 		{"partitions", true, (*exam).partitions},
+		{"secrets", false, (*exam).storedSecrets},
 	}
 }
 
