@@ -25,6 +25,9 @@ import (
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/queryfile"
 )
 
+// maxStatement is the most bytes that a statement may have. Its tree can be a hundred times as long.
+const maxStatement = 256 << 10
+
 // Report is the outcome of a check.
 type Report struct {
 	Prepared   int      `json:"prepared"`
@@ -121,6 +124,10 @@ func (c *checker) read(ctx context.Context, q queryfile.Query) error {
 	var reason string
 	var misspelled bool // the reason is a syntax error, which a later form may get past
 	for _, form := range q.Forms() {
+		if len(form.SQL) > maxStatement {
+			reason = fmt.Sprintf("it is longer than %d KiB", maxStatement>>10)
+			break
+		}
 		trees, refusal, err := c.parse(ctx, form.SQL)
 		switch {
 		case errors.Is(err, errTree):

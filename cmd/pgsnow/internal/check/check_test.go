@@ -92,9 +92,9 @@ func TestQueries(t *testing.T) {
 
 	t.Run("unprepared", func(t *testing.T) {
 		r := checkText(t, stranger, "SELECT * FROM missing;\nSELEC 1;\nSELECT missing(id) FROM users;\n"+
-			"SELECT * FROM %s\nWHERE id = $1::int;\nSELECT * FROM missing WHERE id = @id;\nSELECT 1;\nSELECT 'open;\nSELECT 2")
+			"SELECT * FROM %s\nWHERE id = $1::int;\nSELECT * FROM missing WHERE id = @id;\nSELECT 1;\nSELECT 1"+strings.Repeat("+1", maxStatement)+";\nSELECT 'open;\nSELECT 2")
 		want := []string{`1: relation "missing" does not exist`, `2: syntax error at or near "SELEC"`, "3: function missing(bigint) does not exist",
-			"4: it is a template; it casts to an integer at line 5", `6: relation "missing" does not exist`, "8: unterminated quoted string"}
+			"4: it is a template; it casts to an integer at line 5", `6: relation "missing" does not exist`, "8: it is longer than 256 KiB", "9: unterminated quoted string"}
 		if !slices.EqualFunc(r.Unprepared, want, func(u Remark, want string) bool {
 			return strings.HasPrefix(fmt.Sprintf("%d: %s", u.Line, u.Detail), want)
 		}) || r.Prepared != 1 || len(r.Findings) > 0 {
