@@ -38,10 +38,14 @@ func (r *CutoverReport) warn(format string, args ...any) {
 // old one granted. Move the application's endpoint afterwards. To go back, call it again
 // with the two pools swapped.
 //
-// It needs the schema's owner on both, and ends within a minute. It changes nothing where
-// it refuses: [ErrReadOnly] for a standby, [ErrSchemaTooOld] below version 2, [ErrBusy] for a lock,
-// and [ErrInvalidConfig] for one database given twice, other settings, another space in use,
-// or a move that a later one has outdated.
+// The new database gets the old one's range of workers, and its horizon if that is the longer.
+// The report says so where either changes.
+//
+// It needs the schema's owner on both, and ends within a minute. It changes nothing where it
+// refuses: [ErrReadOnly] for a standby, [ErrSchemaTooOld] where a database must be migrated first,
+// and [ErrInvalidConfig] for one database given twice, another layout or skew allowance, another
+// space in use, pools that seem to be swapped, or a move that a later one has outdated.
+// After [ErrBusy], nothing but the new database's horizon has changed.
 //
 // However it is interrupted, the new database never takes over while the old one grants.
 // Calling it again finishes the move, and changes nothing once that is done.
@@ -84,6 +88,7 @@ func Cutover(ctx context.Context, from, to *pgxpool.Pool, schema string) (report
 		report.Fence = target.space.Fence
 		source.awaitStandbys(ctx, "the retirement", &report)
 		target.awaitStandbys(ctx, "the take-over", &report)
+		warnOfCounterCopies(source, target, &report)
 	}
 	return report, err
 }
@@ -139,13 +144,19 @@ type handover struct {
 }
 
 func (m *move) run(ctx context.Context) error {
-	if err := checkSameSpace(m.source, m.target); err != nil {
+	if err := checkSettings(m.source, m.target); err != nil {
+		return err
+	}
+	if err := checkTargetIsFree(m.source, m.target); err != nil {
 		return err
 	}
 	if err := m.checkTarget(ctx); err != nil {
 		return err
 	}
-	m.report.step("Checked that it is not %s itself, has the same layout, horizon and skew, and is no other space in use.", m.source.address)
+	m.report.step("Checked that it is not %s itself, has the same layout and skew, and is no other space in use.", m.source.address)
+	if err := m.matchHorizon(ctx); err != nil {
+		return err
+	}
 
 	reached, err := m.retire(ctx)
 	if err != nil {
@@ -155,6 +166,13 @@ func (m *move) run(ctx context.Context) error {
 
 	m.source.awaitStandbys(ctx, "the retirement", m.report)
 
+	// Say these first. If the answer to the take-over is lost, a second run would find nothing to tell.
+	if own := m.target.space.WorkerRange; own != reached.workers {
+		m.report.step("The workers of %s change from %s to %s, the old database's range.", m.target.address, own, reached.workers)
+	}
+	if m.target.space.Identity != reached.identity {
+		m.report.step("%s was installed on its own, and now takes the old database's identity. Restart any provider that was started on it.", m.target.address)
+	}
 	if err := m.target.write(ctx, func(tx pgx.Tx) error { return m.takeOver(ctx, tx, &reached) }); err != nil {
 		return fmt.Errorf("the old database is retired, and the new one may not have taken over: run the same cut-over again: %w", err)
 	}
@@ -178,6 +196,25 @@ func (m *move) checkTarget(ctx context.Context) error {
 		return err
 	}
 	m.report.step("Checked that %s is a writable primary at version %d, which this role may change.", m.target.address, m.target.space.Version)
+	return nil
+}
+
+// matchHorizon raises the new database's horizon to the old one's, which its providers count on.
+// It comes before the retirement, so that its wait for standbys does not prolong the time without grants.
+func (m *move) matchHorizon(ctx context.Context) error {
+	switch old, own := m.source.space.Horizon, m.target.space.Horizon; {
+	case own > old:
+		m.report.step("%s keeps its horizon of %s, which is longer than the old database's %s.", m.target.address, own, old)
+	case own < old:
+		warning, err := SetHorizon(ctx, m.target.pool, m.target.schema, old)
+		if err != nil {
+			return m.target.wrap(err)
+		}
+		if warning != "" {
+			m.report.warn("Raising the horizon of %s: %s", m.target.address, warning)
+		}
+		m.report.step("Raised the horizon of %s from %s to %s, the old database's.", m.target.address, own, old)
+	}
 	return nil
 }
 
@@ -224,57 +261,7 @@ func (m *move) finish(ctx context.Context) {
 	m.report.Fence = m.target.space.Fence
 	m.report.step("%s has taken over. Its fence stands at %s.", m.target.address, stamp(m.report.Fence))
 	m.target.awaitStandbys(ctx, "the take-over", m.report)
-}
-
-// checkCurrent keeps a command from an earlier move from reviving anything.
-func checkCurrent(source, target *side) error {
-	const advice = "move from the database that grants now or, if that is gone, name only the new one"
-	switch {
-	case target.space.Retired && target.number > source.number && !source.succeeds(target):
-		return fmt.Errorf("%w: this cut-over is out of date: the new database was retired by cut-over %d to %s, which the old one has not seen; %s",
-			ErrInvalidConfig, target.number, target.space.Successor, advice)
-	case source.space.Retired && target.space.Retired && source.succeeds(target) && !source.takenOver:
-		return fmt.Errorf("%w: the cut-over the other way was interrupted, and both databases are retired; run that one again first", ErrInvalidConfig)
-	case !source.space.Retired && source.ticket != "" && !source.takenOver:
-		// It may lack the space's identity and range, and what the database before it has granted.
-		return fmt.Errorf("%w: a cut-over to the old database was interrupted; run that one again first, without naming its source if that is gone", ErrInvalidConfig)
-	case source.space.Retired && !target.succeeds(source):
-		return fmt.Errorf("%w: the old database was retired by cut-over %d to %s, which the new database does not await; %s",
-			ErrInvalidConfig, source.number, source.space.Successor, advice)
-	case target.space.Retired && target.space.Identity != source.space.Identity:
-		return fmt.Errorf("%w: the new database holds another ID space, which was moved to %s; %s", ErrInvalidConfig, target.space.Successor, advice)
-	}
-	return nil
-}
-
-// warnOfCopies says where a database stands in for the successor that a retired one has recorded.
-// A physical copy cannot be told from another address of the same database.
-func warnOfCopies(source, target *side, report *CutoverReport) {
-	retired, standIn := source, target
-	if !source.space.Retired {
-		retired, standIn = target, source
-	}
-	direct := source.space.Retired || source.number == target.number
-	if retired.space.Retired && direct && standIn.address != retired.space.Successor {
-		report.warn("%s was retired in favour of %s. If %s is a copy of that database, and not another address of it, IDs repeat while that one grants.",
-			retired.address, retired.space.Successor, standIn.address)
-	}
-}
-
-func checkSameSpace(source, target *side) error {
-	old, next := source.space, target.space
-	if old.Layout != next.Layout || old.Horizon != next.Horizon || old.Skew != next.Skew {
-		return fmt.Errorf("%w: the old database has layout %s, horizon %s and skew %s, and the new one layout %s, horizon %s and skew %s; install the new one with the same settings",
-			ErrInvalidConfig, old.Layout, old.Horizon, old.Skew, next.Layout, next.Horizon, next.Skew)
-	}
-	// A copy has the old one's leases in its rows, and so counts as used only once it has granted itself.
-	otherSpace := old.Identity != next.Identity && target.used
-	otherShard := old.WorkerRange != next.WorkerRange && target.used && target.hasGranted
-	if !next.Retired && !target.succeeds(source) && (otherSpace || otherShard) {
-		return fmt.Errorf("%w: the new database holds another ID space (workers %s), which has been in use within the last %s; check the URL, or stop what mints there and wait that long",
-			ErrInvalidConfig, next.WorkerRange, next.Horizon)
-	}
-	return nil
+	warnOfCounterCopies(m.source, m.target, m.report)
 }
 
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }

@@ -22,8 +22,12 @@ const (
 	nonceLock = 1885827953
 )
 
-//go:embed cutover_side.sql
-var sideSQL string
+var (
+	//go:embed cutover_side.sql
+	sideSQL string
+	//go:embed cutover_copiers.sql
+	copiersSQL string
+)
 
 // side is one of a cut-over's two databases, locked against other cut-overs.
 type side struct {
@@ -38,6 +42,12 @@ type side struct {
 	readOnlyByDefault bool
 	used              bool // a worker is held, or next_id() was called within the horizon
 	hasGranted        bool // since the last restart or restore
+	hasMinted         bool // at any time, for certain
+	mayHaveMinted     bool // at any time, or an operator's command has wiped the traces
+
+	// The tools that copy this database, or copy to it.
+	foreignSlot                                                     string // a logical slot whose reader may write as an ordinary session
+	publishesSequences, subscribesToCounter, pglogicalCopiesCounter bool
 
 	// As the SQL function cutover_state returns them, with "" for NULL.
 	number            int
@@ -126,9 +136,27 @@ func (s *side) read(ctx context.Context) (err error) {
 	}
 	if err == nil {
 		err = primary.QueryRow(ctx, s.sql(sideSQL), s.sql("{{schema}}.counter"), pg.CounterEpoch(s.space.Layout.EpochMillis, s.space.Layout.TimeBits)).
-			Scan(&s.number, &s.ticket, &s.newTicket, &s.takenOver, &s.successor, &s.readOnlyByDefault, &s.used, &s.hasGranted)
+			Scan(&s.number, &s.ticket, &s.newTicket, &s.takenOver, &s.successor, &s.readOnlyByDefault, &s.used, &s.hasGranted, &s.hasMinted, &s.mayHaveMinted)
+	}
+	if err == nil {
+		err = s.readCopiers(ctx, primary)
 	}
 	return pg.Explain(err, s.schema)
+}
+
+func (s *side) readCopiers(ctx context.Context, primary Querier) error {
+	counter := s.sql("{{schema}}.counter")
+	var mayReadSets *bool // nil without pglogical
+	err := primary.QueryRow(ctx, copiersSQL, counter).Scan(&s.foreignSlot, &s.publishesSequences, &s.subscribesToCounter, &mayReadSets)
+	if err != nil || mayReadSets == nil {
+		return err
+	}
+	if !*mayReadSets {
+		s.pglogicalCopiesCounter = true // for all that this role can tell
+		return nil
+	}
+	return primary.QueryRow(ctx, "SELECT count(*) > 0 FROM pglogical.replication_set_seq WHERE set_seqoid = $1::text::regclass", counter).
+		Scan(&s.pglogicalCopiesCounter)
 }
 
 // sql fills in the schema of a statement.

@@ -19,13 +19,13 @@ import (
 	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
-	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
 const (
-	claimSQL = `SELECT count(*) FROM pgsnow.space, pgsnow.acquire(identity, 1, 9e15::bigint, 'test', NULL, NULL, 1, 0)`
+	claimSQL  = `SELECT count(*) FROM pgsnow.space, pgsnow.acquire(identity, 1, 9e15::bigint, 'test', NULL, NULL, 1, 0)`
+	nextIDSQL = `SELECT pgsnow.next_id(), pgsnow.next_id()`
 	// stateSQL is all that a cut-over can change.
 	stateSQL = `SELECT concat(s, pgsnow.cutover_state(), pgsnow.is_retired(), pg_sequence_last_value('pgsnow.counter'),
 		(SELECT md5(string_agg(w::text, '' ORDER BY worker)) FROM pgsnow.worker AS w)) FROM pgsnow.space AS s`
@@ -153,7 +153,6 @@ func TestRetiredSpaceStaysRetired(t *testing.T) {
 }
 
 func TestCutoverRefusals(t *testing.T) {
-	pgtest.Full(t)
 	t.Parallel()
 	old := installed(t)
 	address := old.Config().ConnString()
@@ -163,20 +162,17 @@ func TestCutoverRefusals(t *testing.T) {
 	wantRefusal(t, old, pgtest.Connect(t, alias.String()), db.ErrInvalidConfig, "same database", old)
 	wantRefusal(t, old, nil, db.ErrInvalidConfig, "nil", old)
 	wantRefusal(t, nil, old, db.ErrInvalidConfig, "nil", old)
-	empty := pgtest.Pool(t)
-	wantRefusal(t, old, empty, db.ErrNotInstalled, "the new database", old)
-	must.Get(released.First.Run(t, empty.Config().ConnString(), "migrate"))
-	wantRefusal(t, old, empty, db.ErrSchemaTooOld, "pgsnow migrate", old)
-	wantRefusal(t, empty, old, db.ErrSchemaTooOld, "the old database", old)
+	wantRefusal(t, old, pgtest.Pool(t), db.ErrNotInstalled, "the new database", old)
 
-	for _, cfg := range []migrations.Config{{Layout: must.Get(snowflake.ParseLayout("twitter"))}, {Horizon: time.Minute}, {Skew: time.Second}} {
+	for _, cfg := range []migrations.Config{{Layout: must.Get(snowflake.ParseLayout("twitter"))}, {Skew: time.Second}} {
 		other := installedWith(t, cfg)
 		wantRefusal(t, old, other, db.ErrInvalidConfig, "same settings", old, other)
 	}
-	for _, use := range []string{claimSQL, "SELECT pgsnow.next_id(), pgsnow.next_id()"} {
+	pgtest.Exec(t, old, claimSQL)
+	for _, use := range []string{claimSQL, nextIDSQL} {
 		other := installed(t)
 		pgtest.Exec(t, other, use)
-		wantRefusal(t, old, other, db.ErrInvalidConfig, "in use", old, other)
+		wantRefusal(t, old, other, db.ErrInvalidConfig, "in use within the last", old, other)
 	}
 
 	next := restored(t, old)

@@ -48,6 +48,8 @@ type Querier interface {
 func ReadSpace(ctx context.Context, q Querier, schema string) (Space, error) {
 	if pool, isPool := q.(*pgxpool.Pool); q == nil || isPool && pool == nil {
 		return Space{}, errNilPool
+	} else if isPool {
+		q = pg.OnPrimary(pool)
 	}
 	query, schema, err := inSchema(spaceSQL, schema)
 	if err != nil {

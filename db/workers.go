@@ -60,7 +60,12 @@ func ReadWorkers(ctx context.Context, pool *pgxpool.Pool, schema string) ([]Work
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	rows, _ := pool.Query(ctx, sql, pgx.QueryExecModeExec) // CollectRows reports the error
+	tx, err := pool.Begin(ctx) // so that a pooler asks the primary
+	if err != nil {
+		return nil, pg.ExplainServer(err)
+	}
+	defer tx.Rollback(ctx)
+	rows, _ := tx.Query(ctx, sql, pgx.QueryExecModeExec) // CollectRows reports the error
 	workers, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (w Worker, err error) {
 		var since, until int64
 		err = row.Scan(&w.Number, &w.Held, &w.Holder, &since, &until, &w.Bridging)

@@ -172,8 +172,7 @@ func checkHandle(handle *sql.DB) error {
 func call(ctx context.Context, handle *sql.DB, cfg Config, function string) error {
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
-	// Statements that are sent together are one transaction.
-	_, err := handle.ExecContext(ctx, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT "+pg.Ident(cfg.schema())+"."+function)
+	err := migrate.Exec(ctx, handle, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT "+pg.Ident(cfg.schema())+"."+function)
 	return pg.Explain(err, cfg.schema())
 }
 
@@ -203,5 +202,5 @@ type querier struct{ handle *sql.DB }
 
 // QueryRow takes no parameters; the only argument that db passes is pgx's mode.
 func (q querier) QueryRow(ctx context.Context, query string, _ ...any) pgx.Row {
-	return q.handle.QueryRowContext(ctx, query, migrate.Unprepared(q.handle)...)
+	return pg.RowOnPrimary(ctx, q.handle, query, migrate.Unprepared(q.handle)...)
 }

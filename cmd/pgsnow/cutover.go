@@ -19,9 +19,13 @@ blue-green switch or a restored copy. It retires the old database, which then
 grants nothing, and starts the new one above all that the old one granted. Move
 the application's endpoint afterwards. To go back, swap the two URLs.
 
+The new database gets the old one's range of workers, and its horizon if that is
+the longer. The command says so where either changes.
+
 It needs the schema's owner on both. It refuses, with nothing changed, a standby,
-other settings, another space in use, one database given twice, and a move that a
-later one has outdated. If it is interrupted, run it again.
+another layout or skew, another space in use, one database given twice, URLs that
+seem to be swapped, and a move that a later one has outdated. If it is
+interrupted, run it again.
 
 Leave --from out only where the old database is gone, or its platform has stopped
 its writes for good. That also revives a retired space, or a restored dump of one.`,

@@ -29,15 +29,20 @@ func (s *Store) timeout() time.Duration {
 //   - It is kept after a lock or a slow call, which another connection would meet too.
 //   - After any other error, and at the pool's MaxConnLifetime, it expires. The address may lead
 //     elsewhere by then, so the store dials, but drops the old connection only once it has the new.
-func do[T any](ctx context.Context, s *Store, f work[T]) (result T, err error) {
+//   - A primary that waits in vain for its synchronous standby may have been replaced by that standby.
+//     It still looks writable, so from then on a dial tries the URL's other hosts before it.
+func do[T any](ctx context.Context, s *Store, timeout time.Duration, f work[T]) (result T, err error) {
 	s.blocked = nil
 	c, err := s.take(ctx)
 	if err != nil {
 		return result, err
 	}
-	result, err = run(ctx, c, s.timeout(), f)
+	result, err = run(ctx, c, timeout, f)
 	if s.blocked = heldUp(err, s.schema); s.blocked != nil {
 		err = s.blocked
+	}
+	if errors.Is(err, errNoStandby) && !slices.Contains(s.stuck, c.address) {
+		s.stuck = append(s.stuck, c.address)
 	}
 	switch {
 	case c.busy():
@@ -112,6 +117,9 @@ func (s *Store) replace(ctx context.Context) error {
 	case err == nil:
 		s.drop()
 		s.current = fresh
+		if slices.Contains(s.stuck, fresh.address) { // there was no other, so each gets a new chance
+			s.stuck = nil
+		}
 		return nil
 	case refusesWrites(err):
 		s.drop()

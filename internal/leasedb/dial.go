@@ -8,6 +8,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"net"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -33,17 +35,26 @@ type dial struct {
 func (s *Store) startDial(ctx context.Context) *dial {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	d := &dial{cancel: cancel, done: make(chan struct{})}
-	timeout, starting := s.timeout(), !s.synced
+	timeout, starting, stuck := s.timeout(), !s.synced, slices.Clone(s.stuck)
 	go func() {
 		defer close(d.done)
 		defer cancel()
-		d.session, d.err = s.open(ctx, timeout, starting)
+		d.session, d.err = s.open(ctx, timeout, starting, stuck)
+		if d.err != nil && len(stuck) > 0 && ctx.Err() == nil {
+			d.session, d.err = s.open(ctx, timeout, starting, nil)
+		}
 	}()
 	return d
 }
 
-// open connects as the pool would. It reads only those fields of the store that never change.
-func (s *Store) open(ctx context.Context, timeout time.Duration, starting bool) (*session, error) {
+// hasOtherHosts reports whether a URL names several hosts. A fallback may also be the same host without TLS.
+func hasOtherHosts(cfg *pgconn.Config) bool {
+	return slices.ContainsFunc(cfg.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.Host != cfg.Host || f.Port != cfg.Port })
+}
+
+// open connects as the pool would, but to none of the addresses to avoid.
+// It reads only those fields of the store that never change.
+func (s *Store) open(ctx context.Context, timeout time.Duration, starting bool, avoid []string) (*session, error) {
 	cfg := s.pool.ConnConfig.Copy()
 	if s.pool.BeforeConnect != nil {
 		if err := hook(ctx, "BeforeConnect", func(ctx context.Context) error { return s.pool.BeforeConnect(ctx, cfg) }); err != nil {
@@ -55,7 +66,7 @@ func (s *Store) open(ctx context.Context, timeout time.Duration, starting bool) 
 	}
 	c := &session{idle: make(chan struct{})}
 	close(c.idle)
-	s.adapt(cfg, c)
+	s.adapt(cfg, c, avoid)
 	dialCtx, cancel := context.WithTimeout(ctx, hookTimeout+cfg.ConnectTimeout*time.Duration(1+len(cfg.Fallbacks)))
 	defer cancel()
 	var err error
@@ -139,7 +150,7 @@ func hook(ctx context.Context, name string, f func(context.Context) error) error
 }
 
 // adapt changes the application's settings where the protocol depends on them.
-func (s *Store) adapt(cfg *pgx.ConnConfig, c *session) {
+func (s *Store) adapt(cfg *pgx.ConnConfig, c *session, avoid []string) {
 	// No prepared statements: a pooler may give each transaction another server connection.
 	cfg.DefaultQueryExecMode = pgx.QueryExecModeExec
 	// A context ends only when the connection is given up, and the call must then end at once.
@@ -153,15 +164,21 @@ func (s *Store) adapt(cfg *pgx.ConnConfig, c *session) {
 			onNotice(conn, n)
 		}
 	}
+	var dialled atomic.Pointer[string] // the latest address; cancel requests dial too
 	validate := cfg.ValidateConnect
 	cfg.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) (err error) {
-		if c.upgraded, err = s.inspect(ctx, conn); err != nil || validate == nil {
+		c.address = *dialled.Load()
+		if c.server, err = s.inspect(ctx, conn); err != nil || validate == nil {
 			return err
 		}
 		return validate(ctx, conn)
 	}
 	dial := cfg.DialFunc
 	cfg.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if slices.Contains(avoid, addr) {
+			return nil, errNoStandby
+		}
+		dialled.Store(&addr)
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.life, cancel)()
@@ -171,25 +188,6 @@ func (s *Store) adapt(cfg *pgx.ConnConfig, c *session) {
 		}
 		return &socket{conn, context.AfterFunc(s.life, func() { _ = conn.Close() })}, nil
 	}
-}
-
-// inspect looks at a server that has just accepted the login. Its errors make pgx pass over
-// the standbys and the retired spaces of a multi-host URL.
-func (s *Store) inspect(ctx context.Context, conn *pgconn.PgConn) (upgraded bool, err error) {
-	result := conn.ExecParams(ctx, toPrimary+inspectSQL, [][]byte{[]byte(s.schema)}, nil, nil, nil).Read()
-	if result.Err != nil || len(result.Rows) == 0 {
-		return false, result.Err
-	}
-	row := result.Rows[0]
-	readOnly, retired, upgraded := string(row[0]) == "t", string(row[1]) == "t", string(row[2]) == "t"
-	switch {
-	case readOnly:
-		return false, db.ErrReadOnly
-	case retired:
-		return false, fmt.Errorf("%w: 'pgsnow cutover' has moved schema %q to another database; connect to that one, or see 'pgsnow status' for the way back",
-			pg.ErrRetired, s.schema)
-	}
-	return upgraded, nil
 }
 
 // socket closes with its store. After a failure pgx cleans up in the background,

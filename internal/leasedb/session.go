@@ -27,10 +27,11 @@ type session struct {
 	end     context.CancelFunc
 	idle    chan struct{} // closed while no call runs
 	expires time.Time     // when to replace it
+	address string        // that was dialled
 
 	// These belong to the call while one runs.
 	conn        *pgx.Conn
-	upgraded    bool // the schema has acquire_leases, and the role may run it
+	server      server
 	unconfirmed bool // the server stopped waiting for a synchronous standby
 }
 

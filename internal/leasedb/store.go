@@ -2,8 +2,11 @@
 // own, so that an exhausted application pool cannot hold up a renewal and no
 // caller's transaction can roll a grant back.
 //
-// store.go has the statements, conn.go decides when the connection is replaced,
-// dial.go makes one, and session.go bounds a call on it.
+// store.go and space.go have the calls, and session.go bounds each. conn.go decides when the
+// connection is replaced, dial.go makes one, and inspect.go judges the server behind it.
+//
+// Every statement runs in a transaction, and every pipeline ends with its COMMIT.
+// A pooler that splits reads from writes would send anything else to a standby.
 package leasedb
 
 import (
@@ -32,8 +35,6 @@ var (
 	acquireLeasesSQL string
 	//go:embed sql/release.sql
 	releaseSQL string
-	//go:embed sql/inspect.sql
-	inspectSQL string
 )
 
 // toPrimary keeps Pgpool-II from sending a SELECT to a standby, whatever its list of writing functions.
@@ -53,6 +54,7 @@ type Store struct {
 	end     context.CancelFunc
 	current *session        // nil while there is no connection
 	next    *dial           // the attempt to replace it, while one is under way
+	stuck   []string        // addresses of servers that could not commit, which a dial tries last
 	closing []chan struct{} // clean-ups of dropped connections
 	synced  bool            // an Acquire has succeeded
 	blocked error           // see Blocked
@@ -71,25 +73,13 @@ func New(pool *pgxpool.Config, schema, holder string, timeout time.Duration) *St
 	}
 }
 
-// Space implements [lease.Store].
-func (s *Store) Space(ctx context.Context) (lease.Space, error) {
-	s.start = context.WithoutCancel(ctx)
-	space, err := do(ctx, s, func(ctx context.Context, c *session) (db.Space, error) {
-		if err := pg.CheckServer(ctx, c.conn, s.schema); err != nil {
-			return db.Space{}, err
-		}
-		// With a limit, as in the SQL functions, a lock is named as the cause.
-		if _, err := c.conn.Exec(ctx, "BEGIN; SET LOCAL lock_timeout = '1500ms'"); err != nil {
-			return db.Space{}, pg.ExplainServer(err)
-		}
-		return db.ReadSpace(ctx, c.conn, s.schema) // the session ends the transaction
-	})
-	return ForEngine(space), err
-}
-
 // Acquire implements [lease.Store].
 func (s *Store) Acquire(ctx context.Context, req lease.Request) (lease.Reply, error) {
-	answers, err := do(ctx, s, func(ctx context.Context, c *session) ([]lease.Answer, error) {
+	timeout := s.timeout()
+	if hasOtherHosts(&s.pool.ConnConfig.Config) {
+		timeout = s.callTimeout // also at the start, which must have time left to try another
+	}
+	answers, err := do(ctx, s, timeout, func(ctx context.Context, c *session) ([]lease.Answer, error) {
 		answers, err := s.acquire(ctx, c, req)
 		return answers, pg.Explain(err, s.schema)
 	})
@@ -115,7 +105,7 @@ func (s *Store) acquire(ctx context.Context, c *session, req lease.Request) (ans
 	workers, tokens, _ := columns(req.Renew)
 	args := []any{req.Identity, pg.LibraryVersion, req.NotAfter, s.holder, workers, tokens, req.Needed, req.Extras}
 
-	if c.upgraded {
+	if c.server.upgraded {
 		bridges, bridgeTokens, _ := columns(req.RenewBridges)
 		err = c.commit(ctx, func(b *pgx.Batch) {
 			b.Queue(s.statement(acquireLeasesSQL), append(args, bridges, bridgeTokens, req.BridgesWanted)...).Query(collect)
@@ -124,7 +114,7 @@ func (s *Store) acquire(ctx context.Context, c *session, req lease.Request) (ans
 			return answers, err
 		}
 		// A restore, or a failover behind a pooler, has lost the upgrade under this connection.
-		c.upgraded = false
+		c.server.upgraded = false
 		if err := c.rollBack(ctx); err != nil {
 			return nil, err
 		}
@@ -132,7 +122,7 @@ func (s *Store) acquire(ctx context.Context, c *session, req lease.Request) (ans
 	err = c.commit(ctx, func(b *pgx.Batch) {
 		b.Queue(s.statement(acquireSQL), args...).Query(collect)
 		// An upgrade shows here, in the same round trip, and the next call makes use of it.
-		b.Queue(toPrimary+inspectSQL, s.schema).QueryRow(func(row pgx.Row) error { return row.Scan(nil, nil, &c.upgraded) })
+		b.Queue(toPrimary+inspectSQL, pg.Ident(s.schema)).QueryRow(func(row pgx.Row) error { return row.Scan(c.server.fields()...) })
 	})
 	return withoutBridges(answers, req), err
 }
@@ -158,8 +148,12 @@ func withoutBridges(answers []lease.Answer, req lease.Request) []lease.Answer {
 // Release implements [lease.Store].
 func (s *Store) Release(ctx context.Context, leases []lease.Lease) error {
 	workers, tokens, lastUsed := columns(leases)
-	_, err := do(ctx, s, func(ctx context.Context, c *session) (struct{}, error) {
-		err := c.commit(ctx, func(b *pgx.Batch) { b.Queue(s.statement(releaseSQL), workers, tokens, lastUsed) })
+	_, err := do(ctx, s, s.timeout(), func(ctx context.Context, c *session) (struct{}, error) {
+		err := c.commit(ctx, func(b *pgx.Batch) {
+			// A release that is lost only leaves its lease to expire. So wait for no disk and no standby.
+			b.Queue("SET LOCAL synchronous_commit = off")
+			b.Queue(s.statement(releaseSQL), workers, tokens, lastUsed)
+		})
 		return struct{}{}, pg.Explain(err, s.schema)
 	})
 	return err

@@ -130,9 +130,9 @@ func (s Set[T]) Record(ctx context.Context, db *sql.DB, version int64) error {
 	defer cancel()
 	var recorded bool
 	query := fmt.Sprintf("SELECT EXISTS (SELECT FROM %s WHERE version_id = %d)", s.table(), version)
-	err := db.QueryRowContext(ctx, query, Unprepared(db)...).Scan(&recorded)
+	err := pg.RowOnPrimary(ctx, db, query, Unprepared(db)...).Scan(&recorded)
 	if err == nil && !recorded {
-		_, err = db.ExecContext(ctx, s.frame("begin")+recordSQL(s.table(), version))
+		err = Exec(ctx, db, s.frame("begin")+recordSQL(s.table(), version))
 	}
 	return s.explain(err)
 }
@@ -166,6 +166,14 @@ func (s Set[T]) Down(ctx context.Context, db *sql.DB) error {
 		_, err = tx.ExecContext(ctx, r.down(version)+s.frame("tidy"))
 		return err
 	}))
+}
+
+// Exec runs statements in a transaction of their own, which a pooler sends to the primary.
+func Exec(ctx context.Context, db *sql.DB, statements string) error {
+	return inTransaction(ctx, db, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, statements)
+		return err
+	})
 }
 
 func inTransaction(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) error {

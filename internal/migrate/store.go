@@ -62,7 +62,7 @@ func (s store) Tablename() string { return pg.Ident(s.schema) + "." + pg.Ident(s
 func (s store) TableExists(ctx context.Context, db database.DBTxConn) (exists bool, err error) {
 	query := "SELECT EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = " + pg.Literal(s.schema) +
 		" AND tablename = " + pg.Literal(s.name) + ")"
-	err = db.QueryRowContext(ctx, query, s.args...).Scan(&exists)
+	err = pg.RowOnPrimary(ctx, db, query, s.args...).Scan(&exists)
 	return exists, err
 }
 
@@ -103,7 +103,7 @@ func (s store) GetMigration(ctx context.Context, db database.DBTxConn, version i
 }
 
 func (s store) GetLatestVersion(ctx context.Context, db database.DBTxConn) (version int64, err error) {
-	err = db.QueryRowContext(ctx, "SELECT "+s.version, s.args...).Scan(&version)
+	err = pg.RowOnPrimary(ctx, db, "SELECT "+s.version, s.args...).Scan(&version)
 	return version, err
 }
 

@@ -22,11 +22,17 @@ func CheckServer(ctx context.Context, q Querier, schema string) error {
 		SELECT seqcache FROM pg_catalog.pg_sequence
 		  JOIN pg_catalog.pg_class AS c ON c.oid = seqrelid JOIN pg_catalog.pg_namespace AS n ON n.oid = relnamespace
 		 WHERE relname = 'counter' AND nspname = `+Literal(schema)+`), 1)`, pgx.QueryExecModeExec).Scan(&version, &cache)
+	if err != nil {
+		return ExplainServer(err)
+	}
+	return JudgeServer(version, cache, schema)
+}
+
+// JudgeServer is [CheckServer] for a caller that has read version() and the counter's cache size itself.
+func JudgeServer(version string, cache int64, schema string) error {
 	// The fence goes by the start time of the one server that grants.
 	const distributed = "has no single server whose restart would raise the fence"
 	switch {
-	case err != nil:
-		return ExplainServer(err)
 	case strings.Contains(version, "-YB-"):
 		return fmt.Errorf("%w: YugabyteDB caches every sequence, and %s; keep the ID space on PostgreSQL", ErrUnsupportedServer, distributed)
 	case strings.Contains(version, "CockroachDB"):

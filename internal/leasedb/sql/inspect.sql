@@ -1,14 +1,10 @@
--- Reads only the catalog, and so raises no error where the schema $1 is missing or closed to the role.
-WITH acquire_leases AS (
-  SELECT p.oid, p.pronamespace
-    FROM pg_catalog.pg_proc p
-    JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
-   WHERE n.nspname = $1::name AND p.proname = 'acquire_leases'
-)
+-- $1 is the quoted name of the schema. Nothing here raises an error where that is missing or closed to the role.
+-- It looks objects up by name, because a new session takes milliseconds to plan a join of catalogs.
 SELECT pg_catalog.current_setting('transaction_read_only') = 'on' AS read_only,
-       EXISTS (SELECT 1
-                 FROM acquire_leases a
-                 JOIN pg_catalog.pg_class c ON c.relnamespace = a.pronamespace AND c.relname = 'counter'
-                 JOIN pg_catalog.pg_sequence s ON s.seqrelid = c.oid
-                WHERE s.seqmax < 9223372036854775807) AS retired,
-       EXISTS (SELECT 1 FROM acquire_leases WHERE pg_catalog.has_function_privilege(oid, 'EXECUTE')) AS upgraded
+       acquire_leases IS NOT NULL AND coalesce(seqmax < 9223372036854775807, false) AS retired,
+       coalesce(pg_catalog.has_function_privilege(acquire_leases, 'EXECUTE'), false) AS upgraded,
+       coalesce(seqcache, 1) AS counter_cache,
+       version()
+  FROM (SELECT pg_catalog.to_regproc(prefix || 'acquire_leases') AS acquire_leases, pg_catalog.to_regclass(prefix || 'counter') AS counter
+          FROM (SELECT CASE WHEN pg_catalog.has_schema_privilege(pg_catalog.to_regnamespace($1), 'USAGE') THEN $1 || '.' END AS prefix) AS usable) AS found
+  LEFT JOIN pg_catalog.pg_sequence ON seqrelid = counter

@@ -45,9 +45,8 @@ func NewPair(t testing.TB) Pair {
 	return p
 }
 
-// Freeze lets the standby catch up, and then stops its replay. It goes on storing the WAL, but
-// shows no later commit, so a read that goes astray gives a wrong answer every time.
-func (p Pair) Freeze(t testing.TB) {
+// CatchUp waits until the standby shows every commit so far.
+func (p Pair) CatchUp(t testing.TB) {
 	t.Helper()
 	primary, standby := pgtest.Connect(t, p.Primary), pgtest.Connect(t, p.Standby)
 	defer primary.Close()
@@ -56,6 +55,15 @@ func (p Pair) Freeze(t testing.TB) {
 	must.Eventually(t, "the standby has caught up", func() bool {
 		return pgtest.Value[bool](t, standby, `SELECT pg_last_wal_replay_lsn() >= $1::pg_lsn`, position)
 	})
+}
+
+// Freeze lets the standby catch up, and then stops its replay. It goes on storing the WAL, but
+// shows no later commit, so a read that goes astray gives a wrong answer every time.
+func (p Pair) Freeze(t testing.TB) {
+	t.Helper()
+	p.CatchUp(t)
+	standby := pgtest.Connect(t, p.Standby)
+	defer standby.Close()
 	pgtest.Exec(t, standby, `SELECT pg_wal_replay_pause()`)
 	must.Eventually(t, "its replay has stopped", func() bool {
 		return pgtest.Value[bool](t, standby, `SELECT pg_get_wal_replay_pause_state() = 'paused'`)
