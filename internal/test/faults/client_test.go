@@ -26,16 +26,22 @@ import (
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
+// The values of Spec.Library.
+var (
+	today, v01, v02 = "", released.First.Name, released.Second.Name
+	libraries       = []string{today, v01, v02}
+)
+
 // client is the test's end of a child process.
 type client struct {
-	t        *testing.T
-	name     string
-	released bool
-	cmd      *exec.Cmd
-	stdin    io.Closer
-	stderr   strings.Builder
-	read     chan error // the end of its reports
-	ended    bool
+	t       *testing.T
+	name    string
+	library string
+	cmd     *exec.Cmd
+	stdin   io.Closer
+	stderr  strings.Builder
+	read    chan error // the end of its reports
+	ended   bool
 
 	mu   sync.Mutex
 	seen seen
@@ -64,10 +70,12 @@ func startClient(t *testing.T, l *ledger, s Spec) *client {
 	text, err := json.Marshal(s)
 	must.OK(t, err)
 	program := filepath.Join(binDir, "minter")
-	if s.Released {
-		program = released.First.Program(t, "internal/test/faults/minter", "internal/test/faults")
+	for _, release := range released.All {
+		if release.Name == s.Library {
+			program = release.Program(t, "internal/test/faults/minter", "internal/test/faults")
+		}
 	}
-	c := &client{t: t, name: s.Name, released: s.Released, cmd: exec.Command(program, string(text)), read: make(chan error, 1)}
+	c := &client{t: t, name: s.Name, library: s.Library, cmd: exec.Command(program, string(text)), read: make(chan error, 1)}
 	c.seen = seen{used: map[int]bool{}, renewals: map[int]uint64{}}
 	c.cmd.Env = append(os.Environ(), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	c.cmd.Stderr = &c.stderr

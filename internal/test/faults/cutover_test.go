@@ -44,12 +44,10 @@ func TestCutOverToARestoredCopyAndBack(t *testing.T) {
 	for _, move := range []struct {
 		name     string
 		from, to *server
-	}{{"there", original, restored}, {"back", restored, original}} {
+		visitor  string
+	}{{"there", original, restored, today}, {"back", restored, original, v01}, {"there again", original, restored, v02}} {
 		route := newProxy(t, move.from)
-		holders := []*client{
-			sc.start(Spec{Name: "holder, " + move.name, URL: route.url(), Busy: true, Workers: roomy / 2}),
-			sc.start(Spec{Name: "released holder, " + move.name, URL: route.url(), Busy: true, Workers: roomy / 4, Released: true}),
-		}
+		holders := sc.startEach(Spec{Name: "holder, " + move.name, URL: route.url(), Busy: true, Workers: roomy / 4})
 		sc.mintInSQL(move.from, inSQL)
 		route.set(partitioned)
 		cutOver(move.from, move.to)
@@ -57,7 +55,7 @@ func TestCutOverToARestoredCopyAndBack(t *testing.T) {
 			t.Fatalf("%s: the old database still grants", move.name)
 		}
 		sc.mintInSQL(move.to, inSQL)
-		sc.sweep(move.to, Spec{Name: "visitor, " + move.name, Released: move.to == original})
+		sc.sweep(move.to, Spec{Name: "visitor, " + move.name, Library: move.visitor})
 		for _, c := range holders {
 			c.kill()
 		}
@@ -71,7 +69,7 @@ func TestProvidersFollowTheEndpointAfterACutOver(t *testing.T) {
 	sc := newScene(old, space(t, roomy, ample))
 	old.dump()(next)
 	endpoint := newProxy(t, old)
-	clients := append(sc.startBoth("app", endpoint.url()), sc.start(Spec{Name: "both hosts", URL: databaseURL(old.addr, next.addr)}))
+	clients := append(sc.startAll("app", endpoint.url()), sc.start(Spec{Name: "both hosts", URL: databaseURL(old.addr, next.addr)}))
 
 	cutOver(old, next)
 	stray := sc.launch(Spec{Name: "stray", URL: old.url()})
@@ -102,7 +100,7 @@ func TestStaleCutOverRevivesNothing(t *testing.T) {
 	restore(b)
 	restore(c)
 	endpoint := newProxy(t, a)
-	clients := sc.startBoth("app", endpoint.url())
+	clients := sc.startAll("app", endpoint.url())
 	cutOver(a, b)
 	endpoint.redirect(b)
 	follow(b, clients...)
@@ -125,7 +123,7 @@ func TestTakeOverFromADatabaseThatIsGone(t *testing.T) {
 	sc := newScene(gone, space(t, roomy, long))
 	gone.dump()(restored)
 	restored.spendFence()
-	old := sc.start(Spec{Name: "old", URL: gone.url(), Busy: true, Workers: roomy / 2, Released: true})
+	old := sc.startEach(Spec{Name: "old", URL: gone.url(), Busy: true, Workers: roomy / 4})
 	inSQL := &holder{name: "next_id()"}
 	sc.mintInSQL(gone, inSQL)
 	gone.crash()
@@ -133,5 +131,5 @@ func TestTakeOverFromADatabaseThatIsGone(t *testing.T) {
 	restored.pgsnow("cutover", "--to", restored.url())
 	sc.sweep(restored, Spec{Name: "visitor"})
 	sc.mintInSQL(restored, inSQL)
-	old.mints()
+	together(old...)
 }

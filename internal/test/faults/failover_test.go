@@ -40,7 +40,7 @@ func TestTwoFailoversThatLoseCommits(t *testing.T) {
 	// The veteran's token survives both failovers; the others' claims do not.
 	veteran := sc.start(Spec{Name: "veteran", URL: oldRoute.url(), Timeout: long / 4})
 	b.detachFrom(a)
-	old := sc.start(Spec{Name: "old", URL: oldRoute.url(), Busy: true})
+	old := sc.start(Spec{Name: "old", URL: oldRoute.url(), Busy: true, Library: v02})
 	old.grows()
 
 	a.crash()
@@ -129,7 +129,7 @@ func TestTimeOutDuringSynchronousReplication(t *testing.T) {
 	impatient.renews()
 }
 
-// After an operator's cancel the first release trusts such a commit, and then only the fence helps.
+// After an operator's cancel v0.1 trusts such a commit, and then only the fence helps.
 func TestCancelDuringSynchronousReplication(t *testing.T) {
 	t.Parallel()
 	a := newServer(t)
@@ -140,7 +140,7 @@ func TestCancelDuringSynchronousReplication(t *testing.T) {
 	a.restart() // unlike a reload, this is known to have taken effect
 	a.exec(`SET LOCAL synchronous_commit = local; UPDATE pgsnow.space SET incarnation = pgsnow.incarnation()`)
 
-	misled := sc.launch(Spec{Name: "misled", Released: true, URL: a.url(), Busy: true, Timeout: patience})
+	misled := sc.launch(Spec{Name: "misled", Library: v01, URL: a.url(), Busy: true, Timeout: patience})
 	await(t, "a cancelled claim succeeds", func() bool {
 		a.exec(`SELECT pg_cancel_backend(pid) ` + waiting)
 		return misled.now().ids > 0

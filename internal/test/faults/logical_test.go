@@ -13,11 +13,12 @@ import (
 
 	causes "github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
-// These follow the recipes of docs/operations.md for a move by logical replication.
+// These follow the recipes of docs/moving.md for a move by logical replication.
 
 const (
 	ordersTable = `CREATE TABLE public.orders (id bigint PRIMARY KEY DEFAULT pgsnow.next_id())`
@@ -113,7 +114,7 @@ func TestLogicalUpgrade(t *testing.T) {
 			sc := newScene(old, cfg)
 			old.exec(ordersTable)
 			endpoint := newProxy(t, old)
-			clients := sc.startBoth("app", endpoint.url())
+			clients := sc.startAll("app", endpoint.url())
 			inSQL := &holder{name: "next_id()"}
 			stop := sc.placeOrders(old, inSQL)
 			prepare(old, next, cfg)
@@ -150,7 +151,7 @@ func TestLogicalUpgrade(t *testing.T) {
 func (sc *scene) outrunTheSubscription(old, next *server) {
 	sc.t.Helper()
 	route := newProxy(sc.t, next)
-	early := sc.start(Spec{Name: "early", URL: route.url(), Busy: true, Workers: roomy / 2, Released: true})
+	early := sc.start(Spec{Name: "early", URL: route.url(), Busy: true, Workers: roomy / 2, Library: v01})
 	route.set(partitioned)
 	next.exec(`CREATE TABLE granted AS SELECT worker, reserved_until FROM pgsnow.worker WHERE holder_name = 'early'`)
 	fence := next.fence()
@@ -160,7 +161,7 @@ func (sc *scene) outrunTheSubscription(old, next *server) {
 	if fell := next.int(`SELECT count(*) FROM pgsnow.worker w JOIN granted g USING (worker) WHERE w.reserved_until < g.reserved_until`); fell > 0 || next.fence() < fence {
 		sc.t.Errorf("the subscription lowered %d marks, and the fence by %d ms", fell, max(0, fence-next.fence()))
 	}
-	sc.sweep(next, Spec{Name: "new visitor"})
+	sc.sweep(next, Spec{Name: "new visitor", Library: v02})
 	early.kill()
 }
 
@@ -171,7 +172,7 @@ func TestBlueGreenSwitch(t *testing.T) {
 	sc := newScene(blue, space(t, roomy, ample))
 	blue.exec(ordersTable)
 	endpoint := newProxy(t, blue)
-	clients := sc.startBoth("app", endpoint.url())
+	clients := sc.startAll("app", endpoint.url())
 	inSQL := &holder{name: "next_id()"}
 	stop := sc.placeOrders(blue, inSQL)
 	green.copySchemaFrom(blue)
@@ -208,33 +209,36 @@ func (s *server) setReadOnly(on bool) {
 // Logical replication carries the version's row and not the DDL, so subscribers are migrated first.
 func TestSchemaUpgradeUnderASubscription(t *testing.T) {
 	t.Parallel()
-	for _, order := range []string{"subscriber first", "publisher first"} {
-		t.Run(order, func(t *testing.T) {
+	for _, c := range []struct {
+		order string
+		from  *released.Release
+	}{{"subscriber first", released.First}, {"publisher first", released.First}, {"subscriber first", released.Second}, {"publisher first", released.Second}} {
+		t.Run(c.order+" from "+c.from.Name, func(t *testing.T) {
 			t.Parallel()
 			old, next := logicalPair(t)
-			sc := newReleasedScene(old, space(t, 8, ample)) // too small for quick workers, whose start would write to the table space anyway
+			sc := newReleasedScene(old, c.from, space(t, 8, ample)) // too small for quick workers, whose start would write to the table space anyway
 			old.exec(ordersTable)
 			next.copySchemaFrom(old)
 			next.subscribeTo(old, "ALL TABLES")
 			endpoint := newProxy(t, old)
-			clients := sc.startBoth("app", endpoint.url())
+			clients := sc.startAll("app", endpoint.url())
 
-			if order == "publisher first" {
-				for _, c := range clients { // so that the upgrade is the first transaction that the subscriber cannot take
-					c.stop()
+			if c.order == "publisher first" {
+				for _, app := range clients { // so that the upgrade is the first transaction that the subscriber cannot take
+					app.stop()
 				}
 				old.pgsnow("migrate")
 				next.await("the subscriber has met the upgrade", `
-					SELECT apply_error_count > 0 OR (SELECT max(version_id) FROM pgsnow.pgsnow_version) > 1 FROM pg_stat_subscription_stats`)
-				if next.version() != 1 {
-					t.Fatal("the subscriber reports version 2 without its DDL")
+					SELECT apply_error_count > 0 OR (SELECT max(version_id) FROM pgsnow.pgsnow_version) > $1 FROM pg_stat_subscription_stats`, c.from.Schema)
+				if next.version() != int64(c.from.Schema) {
+					t.Fatalf("the subscriber reports version %d without its DDL", c.from.Schema+1)
 				}
-				clients = sc.startBoth("later app", endpoint.url())
+				clients = sc.startAll("later app", endpoint.url())
 			}
 			next.pgsnow("migrate")
 			old.pgsnow("migrate")
 			next.catchUpWith(old)
-			if old.version() != 2 || next.version() != 2 {
+			if old.version() != causes.LibraryVersion || next.version() != causes.LibraryVersion {
 				t.Fatalf("the versions are %d and %d", old.version(), next.version())
 			}
 			cutOver(old, next)

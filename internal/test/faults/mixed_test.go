@@ -16,7 +16,7 @@ import (
 	"github.com/pgsnow/pgsnow/internal/test/must"
 )
 
-// fleet is a few busy clients on few workers, of both releases and each behind a network of its own.
+// fleet is a few busy clients on few workers, one of each library and each behind a network of its own.
 type fleet struct {
 	*scene
 	pg      *server
@@ -33,7 +33,7 @@ func TestFaultAfterFault(t *testing.T) {
 	must.OK(t, err)
 	f := &fleet{pg: newServerWithClock(t), random: rand.New(rand.NewPCG(seed, 0))}
 	f.scene = newScene(f.pg, space(t, roomy, ample))
-	for i := range 3 {
+	for i := range libraries {
 		f.routes = append(f.routes, newProxy(t, f.pg))
 		f.members = append(f.members, f.join(i))
 	}
@@ -58,27 +58,26 @@ func TestFaultAfterFault(t *testing.T) {
 	if memory.HeapAlloc > 128<<20 {
 		t.Errorf("the checking process holds %d MiB", memory.HeapAlloc>>20)
 	}
-	var released, bridged int64
+	var bridged int64
+	byLibrary := map[string]int64{}
 	for _, c := range f.clients {
 		bridged += c.now().bridged
-		if c.released {
-			released += c.now().ids
-		}
+		byLibrary[c.library] += c.now().ids
 	}
-	if !f.pg.hasQuickWorkers() || released == 0 || soak && bridged == 0 {
-		t.Errorf("%d IDs came from the first release, and %d from bridges; want some of each", released, bridged)
+	if !f.pg.hasQuickWorkers() || byLibrary[v01] == 0 || byLibrary[v02] == 0 || soak && bridged == 0 {
+		t.Errorf("%d IDs came from v0.1, %d from v0.2, and %d from bridges; want some of each", byLibrary[v01], byLibrary[v02], bridged)
 	}
-	figure(t, "one ledger, seed %d: %d IDs (%d by the first release, %d on bridges) from %d processes under %d faults of %d kinds; it has %d words of bits, and the checking process a heap of %.1f MiB",
-		seed, ids, released, bridged, len(f.clients), struck, len(faults), pages, float64(memory.HeapAlloc)/(1<<20))
+	figure(t, "one ledger, seed %d: %d IDs (%d by v0.1, %d by v0.2, %d on bridges) from %d processes under %d faults of %d kinds; it has %d words of bits, and the checking process a heap of %.1f MiB",
+		seed, ids, byLibrary[v01], byLibrary[v02], bridged, len(f.clients), struck, len(faults), pages, float64(memory.HeapAlloc)/(1<<20))
 }
 
 func (f *fleet) join(member int) *client {
-	return f.start(Spec{Name: fmt.Sprint("member ", len(f.clients)), URL: f.routes[member].url(), Busy: true, Released: member == 1})
+	return f.start(Spec{Name: fmt.Sprint("member ", len(f.clients)), URL: f.routes[member].url(), Busy: true, Library: libraries[member]})
 }
 
 // raid has a visitor mint on every worker that it can get, until done.
 func (f *fleet) raid(done func() bool) {
-	visitor := f.start(Spec{Name: fmt.Sprint("visitor ", len(f.clients)), URL: f.pg.url(), Busy: true, Workers: roomy, Released: f.random.IntN(2) == 0})
+	visitor := f.start(Spec{Name: fmt.Sprint("visitor ", len(f.clients)), URL: f.pg.url(), Busy: true, Workers: roomy, Library: libraries[f.random.IntN(len(libraries))]})
 	await(f.t, "the visitor has taken the workers over", done)
 	together(visitor)
 	visitor.stop()

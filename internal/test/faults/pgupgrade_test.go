@@ -19,7 +19,7 @@ func TestPgUpgradeAndBack(t *testing.T) {
 	}
 	sc := newScene(old, space(t, roomy, long))
 	endpoint := newProxy(t, old)
-	clients := sc.startBoth("app", endpoint.url())
+	clients := sc.startAll("app", endpoint.url())
 	inSQL := &holder{name: "next_id()"}
 	sc.mintInSQL(old, inSQL)
 
@@ -37,7 +37,7 @@ func TestPgUpgradeAndBack(t *testing.T) {
 	endpoint.redirect(old)
 	old.forgot(newcomer)
 	sc.mintInSQL(old, inSQL)
-	sc.sweep(old, Spec{Name: "visitor", Released: true})
+	sc.sweep(old, Spec{Name: "visitor", Library: v01})
 	together(clients...)
 	figure(t, "pg_upgrade from PostgreSQL %s to %s and back, under live minting: %d IDs", old.release(), upgraded, sc.minted())
 }

@@ -6,42 +6,52 @@ import (
 	"strings"
 	"testing"
 
+	causes "github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
-// Both libraries mint on schema 1, through the upgrade and on schema 2, as a role that can only mint.
+// All libraries mint on a release's schema, through the upgrade and on today's, as a role that can only mint.
 func TestUpgradeUnderLiveMinting(t *testing.T) {
 	t.Parallel()
+	for _, release := range released.All {
+		t.Run("from "+release.Name, func(t *testing.T) {
+			t.Parallel()
+			upgradeUnderLiveMinting(t, release)
+		})
+	}
+}
+
+func upgradeUnderLiveMinting(t *testing.T, release *released.Release) {
 	pg := newServer(t)
 	role, url := pgtest.Role(t, pg.url())
 	cfg := space(t, 2*roomy, 2*ample)
 	cfg.Grant = []string{role}
-	sc := newReleasedScene(pg, cfg)
+	sc := newReleasedScene(pg, release, cfg)
 	pg.exec(ordersTable)
-	clients := append(sc.startBoth("app", url),
+	clients := append(sc.startAll("app", url),
 		sc.start(Spec{Name: "busy", URL: url, Busy: true, Workers: 2}),
 		sc.start(Spec{Name: "pooled", URL: pgBouncer(t, url)}))
 	stop := sc.placeOrders(pg, &holder{name: "next_id()"})
 
 	// A deploy that brings only the new library.
 	must.OK(t, migrations.Up(t.Context(), pgtest.Connect(t, url), cfg))
-	if pg.version() != 1 {
+	if pg.version() != int64(release.Schema) {
 		t.Fatal("a role that can only mint upgraded the schema")
 	}
 	clients[0].renews()
 	logged := pg.errorsLogged()
 
 	await(t, "the upgrade gets its lock", func() bool { _, err := pg.tryPgsnow("migrate"); return err == nil })
-	if pg.version() != 2 {
+	if pg.version() != causes.LibraryVersion {
 		t.Fatal("the schema was not upgraded")
 	}
-	// A deploy that goes back to the first release.
-	_, err := released.First.Run(t, url, append([]string{"migrate"}, flags(cfg)...)...)
+	// A deploy that goes back to the release.
+	_, err := release.Run(t, url, append([]string{"migrate"}, flags(cfg)...)...)
 	must.OK(t, err)
-	clients = append(clients, sc.startBoth("later app", url)...)
+	clients = append(clients, sc.startAll("later app", url)...)
 	for _, c := range clients {
 		c.renews()
 		c.sawNoError()
@@ -73,7 +83,7 @@ func (s *server) errorsLogged() []string {
 func TestFailoversThatLoseTheUpgrade(t *testing.T) {
 	t.Parallel()
 	a := newServer(t)
-	sc := newReleasedScene(a, space(t, roomy, long))
+	sc := newReleasedScene(a, released.First, space(t, roomy, long))
 	b := a.standby()
 	c := b.standby()
 	b.detachFrom(a)
@@ -89,10 +99,10 @@ func TestFailoversThatLoseTheUpgrade(t *testing.T) {
 	if b.version() != 1 {
 		t.Fatal("the upgrade was not lost")
 	}
-	sc.sweep(b, Spec{Name: "released visitor", Released: true})
+	sc.sweep(b, Spec{Name: "released visitor", Library: v01})
 	endpoint.redirect(b)
 	bridger.returns(b)
-	old := sc.start(Spec{Name: "old", URL: b.url(), Busy: true, Workers: roomy - 1, Released: true})
+	old := sc.start(Spec{Name: "old", URL: b.url(), Busy: true, Workers: roomy - 1, Library: v01})
 
 	b.crash()
 	c.promote()

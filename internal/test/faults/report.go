@@ -11,7 +11,7 @@ import (
 // Spec describes the application that the program minter plays.
 type Spec struct {
 	Name, URL string
-	Released  bool          // use the first release's library
+	Library   string        // the release to build it against, such as "v0.1"; empty for today's library
 	MaxLead   time.Duration // of its config
 	Workers   int           // of its config
 	Timeout   time.Duration // of its config
@@ -34,7 +34,7 @@ type Report struct {
 	Stats     idprovider.Stats
 }
 
-// Causes are the errors that a report can name. This file is also built against the first release.
+// Causes are the errors that a report can name. This file is also built against every release.
 var Causes = []error{db.ErrUnreachable, db.ErrReadOnly, idprovider.ErrNoWorker, idprovider.ErrFenced, idprovider.ErrClockGap}
 
 // Run is Count consecutive IDs. A list of runs loses nothing of a list of IDs.

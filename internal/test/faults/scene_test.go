@@ -4,6 +4,7 @@ package faults
 
 import (
 	"cmp"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,10 +56,10 @@ func newScene(s *server, cfg migrations.Config) *scene {
 	return watch(s.t, cfg)
 }
 
-// newReleasedScene has the first release install the space, at schema version 1.
-func newReleasedScene(s *server, cfg migrations.Config) *scene {
+// newReleasedScene has a release install the space, at its own version of the schema.
+func newReleasedScene(s *server, release *released.Release, cfg migrations.Config) *scene {
 	s.t.Helper()
-	_, err := released.First.Run(s.t, s.url(), append([]string{"migrate"}, flags(cfg)...)...)
+	_, err := release.Run(s.t, s.url(), append([]string{"migrate"}, flags(cfg)...)...)
 	must.OK(s.t, err)
 	return watch(s.t, cfg)
 }
@@ -109,10 +110,20 @@ func (sc *scene) start(s Spec) *client {
 	return c
 }
 
-// startBoth starts a client of each release, today's first.
-func (sc *scene) startBoth(name, url string) []*client {
+// startAll starts a client of each library, today's first.
+func (sc *scene) startAll(name, url string) []*client {
 	sc.t.Helper()
-	clients := []*client{sc.launch(Spec{Name: name, URL: url}), sc.launch(Spec{Name: "released " + name, URL: url, Released: true})}
+	return sc.startEach(Spec{Name: name, URL: url})
+}
+
+// startEach is startAll for clients with more settings.
+func (sc *scene) startEach(like Spec) (clients []*client) {
+	sc.t.Helper()
+	for _, library := range libraries {
+		s := like
+		s.Name, s.Library = strings.TrimSpace(library+" "+like.Name), library
+		clients = append(clients, sc.launch(s))
+	}
 	for _, c := range clients {
 		c.mints()
 	}

@@ -2,7 +2,7 @@
 // mints until its standard input ends, and writes each call's [faults.Report] to
 // standard output. It fails if its providers leave a goroutine or a connection behind.
 //
-// It is built against the first release too, and so uses nothing that came later.
+// It is built against every release too, and so uses nothing that came after v0.1.
 package main
 
 import (
