@@ -5,15 +5,20 @@ import (
 	"time"
 )
 
-// Backdater gives old rows IDs that carry the rows' own times. It never returns
-// the same ID twice, whatever the order of the times, and times in ascending
-// order get ascending IDs. Sparse rows spread evenly over id % n.
+// Backdater is for converting a table once: it gives the old rows IDs that carry
+// the rows' own times. Do not use it for imports that recur. Two jobs on one worker
+// get the same IDs for rows of the same millisecond, and no error says so. A routine
+// import takes fresh IDs from a provider, and keeps the old time in a column;
+// docs/taking-over.md has the recipe.
 //
-// It is deterministic: the same layout, worker and times in the same order give
-// the same IDs, in every version of this package. So a job that stopped can be
-// run again from its first row. For the same reason two Backdaters on one
-// worker do repeat each other. Give each job a worker of its own, outside the
-// range that the ID space leases and clear of any other generator's.
+// Give each job a worker of its own that nothing has ever used: outside the range of
+// every ID space, and clear of static providers and older generators.
+//
+// One Backdater never returns the same ID twice, whatever the order of the times, and
+// times in ascending order get ascending IDs. Sparse rows spread evenly over id % n.
+// It is deterministic: the same layout, worker and times in the same order give the
+// same IDs, in every version of this package. So a job that stopped can be run again
+// from its first row.
 //
 // It keeps up to 40 bytes for each distinct millisecond, and is not safe for
 // concurrent use. Make one with [NewBackdater].

@@ -12,7 +12,7 @@ import (
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
-// Backdate gives each row of invoices that has no id one that carries its
+// Backdate converts the table invoices, once. It gives each row that has no id one that carries its
 // created_at. No other generator or job may ever use the worker.
 func Backdate(ctx context.Context, pool *pgxpool.Pool, worker int) error {
 	space, err := db.ReadSpace(ctx, pool, db.DefaultSchema)
