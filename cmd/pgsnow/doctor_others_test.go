@@ -157,4 +157,12 @@ func TestDoctorBehindAPoolerThatSplitsReads(t *testing.T) {
 	if out.code != 0 || strings.Count(out.stdout, "skipped ") != 2 || !strings.Contains(out.stdout, "already examined") {
 		t.Errorf("got %+v", out)
 	}
+	if out := install(t, pooler, "--schema", "second"); !strings.Contains(out.stderr, "share workers") {
+		t.Errorf("migrate: %+v", out)
+	}
+	wantFinding(t, examine(t, pooler), "spaces", `"second"`)
+	if out := cli(t, "", "uninstall", "--database-url", pooler, "--schema", "second"); out.code != 0 || !strings.Contains(out.stdout, "Removed") {
+		t.Errorf("uninstall: %+v", out)
+	}
+	wantSound(t, pooler)
 }
