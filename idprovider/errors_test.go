@@ -33,7 +33,10 @@ func wantError(t *testing.T, err, cause error, parts ...string) {
 
 func TestStartFailures(t *testing.T) {
 	t.Parallel()
-	const shiftClock = `DO $$BEGIN EXECUTE replace(pg_get_functiondef('pgsnow.acquire_leases'::regproc), 'clock_timestamp()', '(clock_timestamp() + interval ''%s'')'); END$$`
+	const shiftClock = `DO $$BEGIN
+		EXECUTE replace(pg_get_functiondef('pgsnow.acquire_leases'::regproc) || ';' || pg_get_functiondef('pgsnow.claim_idle'::regproc),
+		                'clock_timestamp()', '(clock_timestamp() + interval ''%s'')');
+	END$$`
 	cases := []struct {
 		name, sql string
 		cfg       idprovider.Config
@@ -41,7 +44,8 @@ func TestStartFailures(t *testing.T) {
 		text      []string
 	}{
 		{"no schema", "", idprovider.Config{Schema: "elsewhere"}, db.ErrNotInstalled, []string{`"elsewhere"`, "pgsnow migrate"}},
-		{"old schema", "ALTER FUNCTION pgsnow.next_id_slot RENAME TO other", idprovider.Config{}, db.ErrSchemaTooOld, []string{"pgsnow migrate"}},
+		{"old schema", "ALTER FUNCTION pgsnow.next_id_slot RENAME TO other; ALTER FUNCTION pgsnow.acquire_leases RENAME TO other",
+			idprovider.Config{}, db.ErrSchemaTooOld, []string{"pgsnow migrate"}},
 		{"old library", "UPDATE pgsnow.space SET oldest_library = 99", idprovider.Config{}, db.ErrLibraryTooOld, []string{"99", "upgrade"}},
 		{"all held", "UPDATE pgsnow.worker SET holder = gen_random_uuid(), reserved_until = 4000000000000 + worker", idprovider.Config{},
 			idprovider.ErrNoWorker, []string{"32-1023", "2096-10-02T07:06:40.033Z", "widen"}},

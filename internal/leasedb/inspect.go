@@ -20,13 +20,14 @@ var inspectSQL string
 type server struct {
 	readOnly, retired bool
 	upgraded          bool // the schema has acquire_leases, and the role may run it
+	claimsIdle        bool // the same for claim_idle
 	counterCache      int64
 	version           string
 }
 
 // fields returns the destinations for the row of inspect.sql.
 func (v *server) fields() []any {
-	return []any{&v.readOnly, &v.retired, &v.upgraded, &v.counterCache, &v.version}
+	return []any{&v.readOnly, &v.retired, &v.upgraded, &v.claimsIdle, &v.counterCache, &v.version}
 }
 
 // inspect looks at a server that has just accepted the login. Its errors make pgx pass over

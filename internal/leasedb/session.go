@@ -32,6 +32,7 @@ type session struct {
 	// These belong to the call while one runs.
 	conn        *pgx.Conn
 	server      server
+	candidate   *int // the worker to ask claim_idle for, until the first claim
 	unconfirmed bool // the server stopped waiting for a synchronous standby
 }
 

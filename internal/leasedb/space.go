@@ -43,21 +43,26 @@ func (s *Store) Space(ctx context.Context) (lease.Space, error) {
 }
 
 // readSettings reads a space of version 2 or later in one round trip.
-// It returns pgx.ErrNoRows where the table is empty, or the space needs a newer library.
+// It returns pgx.ErrNoRows where a table is empty, or the space needs a newer library.
 func (s *Store) readSettings(ctx context.Context, c *session) (lease.Space, error) {
 	space := lease.Space{KnowsBridges: true}
 	var horizon, skew int64
+	var quickWorkers bool
 	err := c.commit(ctx, func(b *pgx.Batch) {
 		b.Queue(limitLockWait)
-		b.Queue(s.statement(settingsSQL), pg.LibraryVersion).QueryRow(func(row pgx.Row) error {
+		b.Queue(s.statement(settingsSQL), pg.LibraryVersion, pg.Ident(s.schema)+".worker").QueryRow(func(row pgx.Row) error {
 			l := &space.Layout
 			return row.Scan(&space.Identity, &l.EpochMillis, &l.TimeBits, &l.WorkerBits, &l.SequenceBits, &l.DatacenterBits,
-				&horizon, &skew, &space.FirstWorker, &space.LastWorker)
+				&horizon, &skew, &space.FirstWorker, &space.LastWorker, &quickWorkers)
 		})
 	})
+	if err != nil {
+		return lease.Space{}, err
+	}
+	c.candidate = pickCandidate(space, quickWorkers)
 	space.Layout.TickMillis = 1
 	space.Horizon, space.Skew = time.Duration(horizon)*time.Millisecond, time.Duration(skew)*time.Millisecond
-	return space, err
+	return space, nil
 }
 
 // ForEngine returns what a lease engine needs to know of an installed space.

@@ -2,7 +2,7 @@
 // own, so that an exhausted application pool cannot hold up a renewal and no
 // caller's transaction can roll a grant back.
 //
-// store.go and space.go have the calls, and session.go bounds each. conn.go decides when the
+// store.go, space.go and idle.go have the calls, and session.go bounds each. conn.go decides when the
 // connection is replaced, dial.go makes one, and inspect.go judges the server behind it.
 //
 // Every statement runs in a transaction, and every pipeline ends with its COMMIT.
@@ -95,6 +95,9 @@ func (s *Store) Acquire(ctx context.Context, req lease.Request) (lease.Reply, er
 
 // acquire calls the newest function that the session may run.
 func (s *Store) acquire(ctx context.Context, c *session, req lease.Request) (answers []lease.Answer, err error) {
+	if answers, err = s.claimIdle(ctx, c, req); len(answers) > 0 || err != nil {
+		return answers, err
+	}
 	collect := func(rows pgx.Rows) (err error) {
 		answers, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (a lease.Answer, err error) {
 			err = row.Scan(&a.Status, &a.Worker, &a.Token, &a.Lo, &a.Hi)

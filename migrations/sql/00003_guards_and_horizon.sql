@@ -8,6 +8,7 @@
 {{template "00003_counter.sql" .}}
 {{template "00003_operate.sql" .}}
 {{template "00003_cutover.sql" .}}
+{{template "00003_short.sql" .}}
 {{template "00003_rights.sql" .}}
 {{template "00003_finish.sql" .}}
 -- +goose StatementEnd

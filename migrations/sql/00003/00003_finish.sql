@@ -1,5 +1,5 @@
 {{define "00003_functions"}}
-    'define_fence_horizon', 'fence_horizon', 'announce_horizon', 'adopt_horizon', 'has_just_lapsed',
+    'define_fence_horizon', 'fence_horizon', 'announce_horizon', 'adopt_horizon', 'has_just_lapsed', 'claim_idle',
     'define_counter_floor', 'counter_floor', 'lead_end', 'move_counter', 'close_counter', 'counter_top', 'fence_until'
 {{- end -}}
 -- The new functions belong to the owner of the tables, whoever upgrades. No other role needs them.

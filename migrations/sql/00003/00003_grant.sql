@@ -60,22 +60,6 @@ BEGIN
   RETURN ('ok'::text, w.worker, w.holder, lo, hi);
 END $pgsnow$;
 
-CREATE OR REPLACE FUNCTION {{schema}}.release(workers integer[], tokens uuid[], last_used bigint[]) RETURNS void
-  LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '1500ms'
-AS $pgsnow$
-BEGIN
-  LOCK {{schema}}.space, {{schema}}.worker IN ROW EXCLUSIVE MODE;
-  PERFORM {{schema}}.refuse_if_retired();
-  PERFORM set_config('pgsnow.own_write', 'on', true);
-  FOR i IN 1 .. cardinality(workers) LOOP
-    UPDATE {{schema}}.worker
-       SET holder = NULL, holder_name = NULL, held_since = NULL,
-           reserved_until = least(reserved_until, greatest(floor, last_used[i])) -- invariant 3
-     WHERE worker = workers[i] AND holder = tokens[i] AND last_used[i] IS NOT NULL;
-  END LOOP;
-  PERFORM set_config('pgsnow.own_write', 'off', true);
-END $pgsnow$;
-
 -- A quick worker has a horizon of {{.QuickMillis}} ms, and so needs only a short fence. When they start, no
 -- other grant may be under way, and no fence may be due: either could leave a long grant on a
 -- quick worker that the short fence does not cover.
