@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,9 @@ func (r *CutoverReport) warn(format string, args ...any) {
 // space in use, pools that seem to be swapped, or a move that a later one has outdated.
 // After [ErrBusy], nothing but the new database's horizon has changed.
 //
+// On Citus it stops next_id() on the worker nodes of both databases first, and starts those of
+// the new one last. If it fails before the retirement, it starts them all again.
+//
 // However it is interrupted, the new database never takes over while the old one grants.
 // Calling it again finishes the move, and changes nothing once that is done.
 func Cutover(ctx context.Context, from, to *pgxpool.Pool, schema string) (report CutoverReport, err error) {
@@ -89,6 +93,7 @@ func Cutover(ctx context.Context, from, to *pgxpool.Pool, schema string) (report
 		source.awaitStandbys(ctx, "the retirement", &report)
 		target.awaitStandbys(ctx, "the take-over", &report)
 		warnOfCounterCopies(source, target, &report)
+		err = target.startNodes(ctx, &report)
 	}
 	return report, err
 }
@@ -110,16 +115,20 @@ func TakeOver(ctx context.Context, to *pgxpool.Pool, schema string) (report Cuto
 	if err := m.checkTarget(ctx); err != nil {
 		return report, err
 	}
-	if err := target.write(ctx, func(tx pgx.Tx) error { return m.takeOver(ctx, tx, nil) }); err != nil {
+	if err = m.stopNodes(ctx); err == nil {
+		err = target.write(ctx, func(tx pgx.Tx) error { return m.takeOver(ctx, tx, nil) })
+	}
+	if err != nil {
+		m.restartNodes(ctx)
 		return report, err
 	}
-	m.finish(ctx)
+	err = m.finish(ctx)
 	if target.space.Retired {
 		report.warn("This database had been retired in favour of %s. IDs repeat if that one still grants.", target.space.Successor)
 	} else {
 		report.warn("No old database was retired. IDs repeat if it still grants.")
 	}
-	return report, nil
+	return report, err
 }
 
 // move is one cut-over. It keeps invariant 6 of docs/guarantees.md by its order: the old
@@ -129,6 +138,7 @@ type move struct {
 	number         int
 	ticket         string // ties the old database to this new one
 	report         *CutoverReport
+	stopped        []*side // whose Citus nodes it has begun to stop
 }
 
 // resume returns the move for which source was retired.
@@ -160,6 +170,7 @@ func (m *move) run(ctx context.Context) error {
 
 	reached, err := m.retire(ctx)
 	if err != nil {
+		m.restartNodes(ctx)
 		return err
 	}
 	m.report.step("Retired %s (cut-over %d). It had granted up to %s.", m.source.address, m.number, stamp(time.UnixMilli(reached.top)))
@@ -176,8 +187,7 @@ func (m *move) run(ctx context.Context) error {
 	if err := m.target.write(ctx, func(tx pgx.Tx) error { return m.takeOver(ctx, tx, &reached) }); err != nil {
 		return fmt.Errorf("the old database is retired, and the new one may not have taken over: run the same cut-over again: %w", err)
 	}
-	m.finish(ctx)
-	return nil
+	return m.finish(ctx)
 }
 
 // checkTarget rehearses the take-over, so that the old database is not retired in vain.
@@ -187,7 +197,11 @@ func (m *move) checkTarget(ctx context.Context) error {
 	}
 	errRehearsed := errors.New("rehearsed")
 	err := m.target.write(ctx, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, m.target.sql("SELECT {{schema}}.take_over(0)")); err != nil {
+		if err := m.target.supposeNodesStopped(ctx, tx); err != nil {
+			return err
+		}
+		workers := cmp.Or(m.source, m.target).space.WorkerRange
+		if _, err := tx.Exec(ctx, m.target.sql("SELECT {{schema}}.take_over(0, first => $1, last => $2)"), workers.First, workers.Last); err != nil {
 			return err
 		}
 		return errRehearsed // rolls back
@@ -221,6 +235,9 @@ func (m *move) matchHorizon(ctx context.Context) error {
 // retire stops the old database. The new one gets its ticket just before that commits: any
 // later, and a second run could not finish; any sooner, and a refusal would leave it behind.
 func (m *move) retire(ctx context.Context) (h handover, err error) {
+	if err := m.stopNodes(ctx); err != nil {
+		return h, err
+	}
 	err = m.source.write(ctx, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, m.source.sql("SELECT top, quick_top, counter_top, identity::text, first, last FROM {{schema}}.retire($1, $2, $3)"),
 			m.number, m.ticket, m.target.address).Scan(&h.top, &h.quickTop, &h.counterTop, &h.identity, &h.workers.First, &h.workers.Last)
@@ -257,11 +274,12 @@ func (m *move) takeOver(ctx context.Context, tx pgx.Tx, h *handover) error {
 	return nil
 }
 
-func (m *move) finish(ctx context.Context) {
+func (m *move) finish(ctx context.Context) error {
 	m.report.Fence = m.target.space.Fence
 	m.report.step("%s has taken over. Its fence stands at %s.", m.target.address, stamp(m.report.Fence))
 	m.target.awaitStandbys(ctx, "the take-over", m.report)
 	warnOfCounterCopies(m.source, m.target, m.report)
+	return m.target.startNodes(ctx, m.report)
 }
 
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }

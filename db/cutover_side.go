@@ -39,6 +39,7 @@ type side struct {
 	nonce   string        // a random UUID, on which lock holds one of them
 
 	space             Space
+	onCitus           bool
 	readOnlyByDefault bool
 	used              bool // a worker is held, or next_id() was called within the horizon
 	hasGranted        bool // since the last restart or restore
@@ -78,7 +79,10 @@ func openSide(ctx context.Context, like *pgxpool.Pool, schema, role string, othe
 	}
 	conn := cfg.ConnConfig
 	s = &side{role: role, schema: schema, pool: pool, address: net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))) + "/" + conn.Database}
-	if err = s.takeLock(ctx, other); err == nil {
+	if err = s.findCoordinator(ctx); err == nil {
+		err = s.takeLock(ctx, other)
+	}
+	if err == nil {
 		err = s.read(ctx)
 	}
 	if err != nil {
@@ -128,6 +132,9 @@ func (s *side) read(ctx context.Context) (err error) {
 	if s.space.Version < 2 {
 		return fmt.Errorf("%w: it is at version %d, and a cut-over needs 2; run 'pgsnow migrate' on it, on a subscriber before its publisher",
 			ErrSchemaTooOld, s.space.Version)
+	}
+	if err := expectCitusSchema(s.onCitus, s.space); err != nil {
+		return err
 	}
 	var owner bool
 	err = primary.QueryRow(ctx, "SELECT pg_has_role(relowner, 'USAGE') FROM pg_catalog.pg_class WHERE oid = $1::text::regclass", s.sql("{{schema}}.space")).Scan(&owner)

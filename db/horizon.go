@@ -41,21 +41,21 @@ func SetHorizon(ctx context.Context, pool *pgxpool.Pool, schema string, horizon 
 // awaitLongerFences keeps invariant 7: a standby that lacks the first commit would, once
 // promoted, raise too short a fence for the longer leases.
 func awaitLongerFences(ctx context.Context, pool *pgxpool.Pool) (warning string, err error) {
-	s, err := watchStandbys(ctx, pg.OnPrimary(pool))
+	s, err := pg.WatchStandbys(ctx, pg.OnPrimary(pool))
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("the horizon is not raised yet, because the standbys could not be checked: %w", pg.ExplainServer(err))
-	case s.behind > 0:
+	case s.Behind > 0:
 		return "", pg.Unavailable(fmt.Errorf("the horizon is not raised yet: %d of the %d standbys have not stored the change within %s; "+
-			"promote none of those, and run this again once they have caught up", s.behind, s.connected, standbyPatience))
-	case s.hidden == 0:
+			"promote none of those, and run this again once they have caught up", s.Behind, s.Connected, pg.StandbyPatience))
+	case s.Hidden == 0:
 		return "", nil
 	}
 	select {
 	case <-ctx.Done():
 		return "", ctx.Err()
-	case <-time.After(standbyPatience):
+	case <-time.After(pg.StandbyPatience):
 		return fmt.Sprintf("Without pg_monitor, this role cannot see whether %d standbys have stored the change. They were given %s. "+
-			"IDs can repeat if one is promoted without it.", s.hidden, standbyPatience), nil
+			"IDs can repeat if one is promoted without it.", s.Hidden, pg.StandbyPatience), nil
 	}
 }

@@ -57,7 +57,13 @@ func ResetFence(ctx context.Context, pool *pgxpool.Pool, schema string) (int, er
 //
 // It needs the schema's owner. It waits up to two seconds for open transactions
 // that have called next_id(), and otherwise returns [ErrBusy].
+//
+// On Citus the range must keep the workers on which the nodes mint. Otherwise it returns
+// [ErrInvalidConfig], which says how to stop them first.
 func SetWorkerRange(ctx context.Context, pool *pgxpool.Pool, schema string, r WorkerRange) error {
+	if err := checkCitusSchema(ctx, pool, schema); err != nil {
+		return err
+	}
 	_, err := operate(ctx, pool, schema, 1, "SELECT 0 FROM {{schema}}.set_worker_range($1, $2)", r.First, r.Last)
 	return err
 }

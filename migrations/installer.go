@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/migrate"
@@ -28,9 +29,11 @@ var unattendedSQL string
 
 // installer is one call that installs or upgrades.
 type installer struct {
-	handle *sql.DB
-	cfg    Config
-	insist bool // fail, rather than leave an older schema that still serves
+	handle  *sql.DB
+	pool    *pgxpool.Pool // behind the handle, if the caller gave one
+	cfg     Config
+	insist  bool // fail, rather than leave an older schema that still serves
+	onCitus bool
 }
 
 func (in installer) run(ctx context.Context) error {
@@ -60,6 +63,11 @@ func pause(ctx context.Context) bool {
 }
 
 func (in installer) attempt(ctx context.Context) error {
+	done, err := in.findCoordinator(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
 	space, err := in.install(ctx)
 	if err != nil {
 		return err
@@ -73,7 +81,10 @@ func (in installer) attempt(ctx context.Context) error {
 	if err != nil && (in.insist || ctx.Err() != nil || space.Version < pg.OldestSchema) {
 		return explain(err)
 	}
-	return in.setRoles(ctx)
+	if err := in.setRoles(ctx); err != nil {
+		return err
+	}
+	return in.prepareNodes(ctx)
 }
 
 // install returns the space, after installing it if there is none.
@@ -113,6 +124,9 @@ func (in installer) upgrade(ctx context.Context, space db.Space) error {
 	migrations := set(in.cfg.forUpgrade(space))
 	if space.Version >= pg.LibraryVersion {
 		return migrations.Record(ctx, in.handle, pg.LibraryVersion)
+	}
+	if err := in.expectLocalTables(ctx); err != nil {
+		return err
 	}
 	if !in.insist {
 		if safe, err := in.safeUnattended(ctx); err != nil || !safe {

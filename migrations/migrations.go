@@ -35,6 +35,7 @@ var (
 )
 
 const (
+	lookTimeout      = 15 * time.Second
 	statementTimeout = 75 * time.Second // the SQL waits 60 s for other installers
 	stateInUse       = "PS001"          // the SQLSTATE of a refused removal
 )
@@ -47,30 +48,44 @@ const (
 // not upgrade it, where its tables are locked, or where they are published for
 // logical replication, whose subscribers must go first. [Upgrade] insists.
 //
+// On Citus it finds the coordinator among the pool's hosts. As the owner, it also prepares
+// any node that is new. If that fails, next_id() refuses on that node, and Up goes on.
+//
 // Besides [ErrSettingsDiffer] it returns the errors of package db, and
 // snowflake.ErrInvalidLayout or snowflake.ErrTimeRange for a layout that cannot
 // mint today.
 func Up(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
-	return withDB(pool, func(handle *sql.DB) error { return UpDB(ctx, handle, cfg) })
+	return withDB(pool, func(handle *sql.DB) error { return installer{handle: handle, pool: pool, cfg: cfg}.run(ctx) })
 }
 
-// UpDB is [Up] for a database/sql handle, which it leaves open.
+// UpDB is [Up] for a database/sql handle, which it leaves open. On Citus the handle must lead to the coordinator.
 func UpDB(ctx context.Context, handle *sql.DB, cfg Config) error {
 	return installer{handle: handle, cfg: cfg}.run(ctx)
 }
 
 // Upgrade is [Up] that leaves the schema at this library's version or fails with the
 // reason, such as [db.ErrPermission] or [db.ErrBusy]. Providers may be running.
-// Where the tables are published, upgrade the subscribers first.
+// Where the tables are published, upgrade the subscribers first. On Citus it visits
+// every node, and fails unless all of them can then mint.
 func Upgrade(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
-	return withDB(pool, func(handle *sql.DB) error { return installer{handle: handle, cfg: cfg, insist: true}.run(ctx) })
+	return withDB(pool, func(handle *sql.DB) error {
+		return installer{handle: handle, pool: pool, cfg: cfg, insist: true}.run(ctx)
+	})
 }
 
 // Down removes the space; of cfg it reads only Schema. It returns [ErrInUse],
 // and removes nothing, until every lease, the fence and next_id() lie in the
 // past, because a new installation could otherwise repeat an ID.
 func Down(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
-	return withDB(pool, func(handle *sql.DB) error { return DownDB(ctx, handle, cfg) })
+	return withDB(pool, func(handle *sql.DB) error {
+		in := installer{handle: handle, pool: pool}
+		done, err := in.findCoordinator(ctx)
+		if err != nil {
+			return err
+		}
+		defer done()
+		return DownDB(ctx, in.handle, cfg)
+	})
 }
 
 // DownDB is [Down] for a database/sql handle, which it leaves open.

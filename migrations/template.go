@@ -19,7 +19,17 @@ const counterSequenceBits = 12
 
 // constants is what the SQL templates see: complete settings, and the numbers
 // that follow from them.
-type constants struct{ Config }
+type constants struct {
+	Config
+	Own string // starts the names of the counter and its functions
+}
+
+// OnNode returns the constants for the counter of a Citus node.
+func (c constants) OnNode() constants { return constants{c.Config, "node_"} }
+
+// CitusStride is in milliseconds. Citus starts its copy of a sequence at the node's group
+// times 2^48, which to our counter is a multiple of this.
+func (constants) CitusStride() int64 { return 1 << (48 - 22) }
 
 func set(c Config) migrate.Set[constants] {
 	root, err := fs.Sub(files, "sql")
@@ -27,7 +37,7 @@ func set(c Config) migrate.Set[constants] {
 		panic(err) // the path is valid
 	}
 	return migrate.Set[constants]{
-		Schema: c.schema(), VersionTable: "pgsnow_version", Files: root, Data: constants{c.withDefaults()},
+		Schema: c.schema(), VersionTable: "pgsnow_version", Files: root, Data: constants{Config: c.withDefaults()},
 		VersionSQL: pg.VersionSQL(c.schema()),
 	}
 }

@@ -20,7 +20,8 @@ grants nothing, and starts the new one above all that the old one granted. Move
 the application's endpoint afterwards. To go back, swap the two URLs.
 
 The new database gets the old one's range of workers, and its horizon if that is
-the longer. The command says so where either changes.
+the longer. The command says so where either changes. On Citus it stops next_id()
+on the worker nodes of both databases, and then starts those of the new one.
 
 It needs the schema's owner on both. It refuses, with nothing changed, a standby,
 another layout or skew, another space in use, one database given twice, URLs that

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/citus"
 	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
@@ -29,7 +30,7 @@ func (f *databaseFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.schema, "schema", db.DefaultSchema, "`name` of the schema that holds the ID space")
 }
 
-// connect returns a pool that has reached the database. The caller closes it.
+// connect returns a pool that has reached the database, and on Citus its coordinator. The caller closes it.
 func (f *databaseFlags) connect(ctx context.Context) (*pgxpool.Pool, error) {
 	if f.schema == "" {
 		return nil, usageError{errors.New("--schema is empty")}
@@ -45,11 +46,12 @@ func (f *databaseFlags) connect(ctx context.Context) (*pgxpool.Pool, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*cfg.ConnConfig.ConnectTimeout)
 	defer cancel()
-	if err := pool.Ping(ctx); err != nil {
-		pool.Close()
-		return nil, pg.ExplainServer(err)
+	coordinator, err := citus.Coordinator(ctx, pool)
+	if coordinator == nil && err == nil {
+		return pool, nil
 	}
-	return pool, nil
+	pool.Close()
+	return coordinator, err
 }
 
 // logger sends a provider's messages to standard error.

@@ -35,6 +35,7 @@ no database can see by itself that another mints the same IDs.
   hosts       no two hosts of a URL are both writable primaries
   subscriber  no subscription writes the tables from a space that still grants
   spaces      no other schema, and no peer, grants the same workers
+  citus       every Citus node mints on a worker of its own, and holds no other space
   fsync       fsync is on, or the storage is Neon's
   logged      the space's tables and counter are not unlogged
   clock       the database's clock agrees with this machine's

@@ -14,7 +14,9 @@ func newSetRangeCommand() *cobra.Command {
 		Use:   "set-range FIRST-LAST",
 		Short: "Change the range of workers",
 		Long: `Change the range of workers while providers run, for a clone or a second region.
-Databases whose ranges do not overlap never mint the same ID.
+Databases whose ranges do not overlap never mint the same ID. Add only workers
+that no other space, static provider or Backdater uses: take them from the other
+space first.
 
 The holder of a dropped worker takes another at its next renewal. A worker that
 is added starts a horizon plus the skew allowance from now, and so does

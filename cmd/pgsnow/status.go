@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/citus"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -18,8 +20,8 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show the layout, its end date, and who holds which worker",
 		Long: `Show an ID space's layout, its end date and its settings, and who holds which
-worker. Times are the database's, in UTC. It writes nothing, needs only the
-minting role and works on a standby.`,
+worker. On Citus it also shows the worker of each node. Times are the database's,
+in UTC. It writes nothing, needs only the minting role and works on a standby.`,
 		Example: `  pgsnow status
   pgsnow status --schema web_ids
   pgsnow status --json | jq -r '.leases[].holder'`,
@@ -39,6 +41,15 @@ minting role and works on a standby.`,
 				return err
 			}
 			report := newStatusReport(database.schema, space, workers)
+			if space.Version >= citus.SchemaVersion {
+				nodes, err := citus.Nodes(cmd.Context(), pg.OnPrimary(pool), database.schema)
+				if err != nil {
+					return err
+				}
+				for _, n := range nodes {
+					report.Nodes = append(report.Nodes, statusNode(n))
+				}
+			}
 			if asJSON {
 				return writeInertJSON(cmd.OutOrStdout(), report)
 			}
@@ -63,6 +74,7 @@ type statusReport struct {
 	Successor string        `json:"successor,omitempty"`
 	Workers   statusWorkers `json:"workers"`
 	Leases    []statusLease `json:"leases"`
+	Nodes     []statusNode  `json:"nodes,omitempty"` // of Citus, besides the coordinator
 
 	retirement string
 }
@@ -91,6 +103,23 @@ type statusLease struct {
 	Since    string `json:"since"`
 	Until    string `json:"until"`
 	Bridging bool   `json:"bridging"`
+}
+
+type statusNode struct {
+	Group   int    `json:"group"`
+	Address string `json:"address"`
+	Active  bool   `json:"active"`
+	Worker  *int   `json:"worker"` // null until it is prepared
+}
+
+func (n statusNode) state() string {
+	switch {
+	case n.Worker == nil:
+		return "not prepared: run 'pgsnow migrate'"
+	case !n.Active:
+		return fmt.Sprintf("worker %d, and disabled in Citus", *n.Worker)
+	}
+	return fmt.Sprintf("worker %d", *n.Worker)
 }
 
 func newStatusReport(schema string, s db.Space, workers []db.Worker) statusReport {
@@ -140,6 +169,9 @@ func (r statusReport) write(w io.Writer) error {
 	fmt.Fprintf(t, "workers\t%d-%d: %d held, %d free; next_id() has %d\n", ws.First, ws.Last, ws.Held, ws.Free, ws.Last)
 	if ws.Quick {
 		fmt.Fprintf(t, "quick\tevery fourth worker; %d bridging\n", ws.Bridging)
+	}
+	for _, node := range r.Nodes {
+		fmt.Fprintf(t, "node\t%s (group %d): %s\n", inert(node.Address), node.Group, node.state())
 	}
 	if len(r.Leases) > 0 {
 		fmt.Fprint(t, "\nWORKER\tSINCE\tUNTIL\tHOLDER\n")

@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/citus"
 	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
@@ -70,7 +71,7 @@ func (s *Store) open(ctx context.Context, timeout time.Duration, starting bool, 
 	dialCtx, cancel := context.WithTimeout(ctx, hookTimeout+cfg.ConnectTimeout*time.Duration(1+len(cfg.Fallbacks)))
 	defer cancel()
 	var err error
-	if c.conn, err = pgx.ConnectConfig(dialCtx, cfg); err != nil {
+	if c.conn, err = citus.Connect(dialCtx, cfg); err != nil {
 		return nil, pg.ExplainServer(err)
 	}
 	if s.pool.AfterConnect != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/citus"
 	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
@@ -23,15 +24,16 @@ type server struct {
 	claimsIdle        bool // the same for claim_idle
 	counterCache      int64
 	version           string
+	citus             bool
 }
 
 // fields returns the destinations for the row of inspect.sql.
 func (v *server) fields() []any {
-	return []any{&v.readOnly, &v.retired, &v.upgraded, &v.claimsIdle, &v.counterCache, &v.version}
+	return []any{&v.readOnly, &v.retired, &v.upgraded, &v.claimsIdle, &v.counterCache, &v.version, &v.citus}
 }
 
 // inspect looks at a server that has just accepted the login. Its errors make pgx pass over
-// the standbys and the retired spaces of a multi-host URL.
+// the standbys, the Citus worker nodes and the retired spaces of a multi-host URL.
 func (s *Store) inspect(ctx context.Context, conn *pgconn.PgConn) (v server, err error) {
 	var batch pgconn.Batch // a transaction, so that a pooler asks the primary
 	batch.ExecParams("BEGIN", nil, nil, nil, nil)
@@ -46,6 +48,11 @@ func (s *Store) inspect(ctx context.Context, conn *pgconn.PgConn) (v server, err
 			if err := pgx.ScanRow(pgtype.NewMap(), result.FieldDescriptions, row, v.fields()...); err != nil {
 				return v, err
 			}
+		}
+	}
+	if v.citus { // first, because a node's copy of an old counter looks retired
+		if err := citus.ExpectCoordinator(ctx, conn); err != nil {
+			return v, err
 		}
 	}
 	switch {

@@ -23,6 +23,43 @@ SELECT set_config('lock_timeout', current_setting('pgsnow.lock_timeout'), true),
        set_config('search_path', current_setting('pgsnow.search_path'), true);
 {{end}}
 
+{{/*
+Citus must not copy what a migration creates, or turn its tables into its own. "keepLocal" turns that
+off until the transaction ends, or until "propagate". Without Citus these settings do not exist.
+*/}}
+{{define "citusSettings"}}unnest(ARRAY['citus.enable_ddl_propagation', 'citus.enable_schema_based_sharding', 'citus.use_citus_managed_tables']) AS name{{end}}
+
+{{define "keepLocal"}}
+-- Keep Citus, if it is there, from copying or managing what follows.
+SELECT set_config('pgsnow.' || name, was, true), set_config(name, 'off', true)
+  FROM {{template "citusSettings"}},
+       current_setting(name, true) AS was
+ WHERE was <> '';
+{{end}}
+
+{{define "propagate"}}
+SELECT set_config(name, was, true)
+  FROM {{template "citusSettings"}},
+       current_setting('pgsnow.' || name, true) AS was
+ WHERE was <> '';
+{{end}}
+
+{{define "expectCoordinator"}}
+DO $pgsnow$
+BEGIN
+  IF to_regclass('pg_catalog.pg_dist_local_group') IS NULL THEN
+    RETURN;
+  ELSIF (SELECT groupid FROM pg_dist_local_group) <> 0 THEN
+    RAISE 'pgsnow: this server is a Citus worker node: connect to the coordinator' USING ERRCODE = 'PS003';
+  ELSIF to_regclass('pg_catalog.pg_dist_schema') IS NULL THEN -- before Citus 12
+    RETURN;
+  ELSIF EXISTS (SELECT FROM pg_dist_schema JOIN pg_namespace ON oid = schemaid WHERE nspname = {{schemaText}}) THEN
+    RAISE 'pgsnow: Citus distributes the schema % as a tenant''s, and pgsnow needs local tables: create it with citus.enable_schema_based_sharding off',
+      quote_ident({{schemaText}}) USING ERRCODE = 'PS003';
+  END IF;
+END $pgsnow$;
+{{end}}
+
 {{define "create"}}
 -- Look first: IF NOT EXISTS needs the right to create even where nothing is created.
 DO $pgsnow$

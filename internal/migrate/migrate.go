@@ -19,6 +19,10 @@
 //	beforeScript         opens exported SQL
 //	beforeUpgradeScript  follows it in an exported upgrade
 //	afterScript          ends exported SQL
+//	beforeRemove         runs before the Down halves, in their transaction
+//	afterRemove          runs after them
+//
+// On Citus, migrations run on the coordinator only, and what they create stays local to it.
 package migrate
 
 import (
@@ -148,7 +152,7 @@ func (s Set[T]) Down(ctx context.Context, db *sql.DB) error {
 	defer cancel()
 	return s.explain(inTransaction(ctx, db, func(tx *sql.Tx) error {
 		store := s.store(db)
-		if _, err := tx.ExecContext(ctx, store.begin); err != nil {
+		if _, err := tx.ExecContext(ctx, s.frame("begin", "keepLocal")); err != nil {
 			return err
 		}
 		// At version 0 there may still be the version table of a failed installation.
@@ -163,7 +167,7 @@ func (s Set[T]) Down(ctx context.Context, db *sql.DB) error {
 			return fmt.Errorf("%w: schema %q is at version %d and this library knows %d; remove it with the newer library",
 				pg.ErrLibraryTooOld, s.Schema, version, s.latest())
 		}
-		_, err = tx.ExecContext(ctx, r.down(version)+s.frame("tidy"))
+		_, err = tx.ExecContext(ctx, r.down(version)+s.frame("propagate", "tidy"))
 		return err
 	}))
 }

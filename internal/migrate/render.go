@@ -47,13 +47,17 @@ func (s Set[T]) template() *template.Template {
 	})
 }
 
-// frame renders one of the statements in frame.sql, which surround migrations.
-func (s Set[T]) frame(name string) string {
-	var out strings.Builder
-	if err := template.Must(s.template().Parse(frameSQL)).ExecuteTemplate(&out, name, s.VersionTable); err != nil {
-		panic(err) // the template and its data are fixed
+// frame renders some of the statements in frame.sql, which surround migrations.
+func (s Set[T]) frame(names ...string) (statements string) {
+	frames := template.Must(s.template().Parse(frameSQL))
+	for _, name := range names {
+		var out strings.Builder
+		if err := frames.ExecuteTemplate(&out, name, s.VersionTable); err != nil {
+			panic(err) // the template and its data are fixed
+		}
+		statements += strings.TrimSpace(out.String()) + "\n"
 	}
-	return strings.TrimSpace(out.String()) + "\n"
+	return statements
 }
 
 // glob lists the set's files that match a pattern.
@@ -81,7 +85,7 @@ func (s Set[T]) version() string {
 type rendered struct {
 	steps []Step
 	// The optional templates that the package's comment lists.
-	afterInstall, beforeScript, beforeUpgradeScript, afterScript string
+	afterInstall, beforeScript, beforeUpgradeScript, afterScript, beforeRemove, afterRemove string
 }
 
 // Steps returns the migrations, oldest first.
@@ -107,6 +111,7 @@ func (s Set[T]) render() (r rendered, err error) {
 	for name, dst := range map[string]*string{
 		"afterInstall": &r.afterInstall, "beforeScript": &r.beforeScript,
 		"beforeUpgradeScript": &r.beforeUpgradeScript, "afterScript": &r.afterScript,
+		"beforeRemove": &r.beforeRemove, "afterRemove": &r.afterRemove,
 	} {
 		if files.Lookup(name) != nil {
 			if *dst, err = execute(name); err != nil {
@@ -145,7 +150,10 @@ func (r rendered) down(version int64) (script string) {
 	for _, st := range r.steps[:version] {
 		script = st.Down + "\n" + script
 	}
-	return script
+	if version == 0 {
+		return ""
+	}
+	return r.beforeRemove + script + r.afterRemove
 }
 
 func plain(half string) string {

@@ -12,12 +12,12 @@ func (s Set[T]) Script() (up, down string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	parts := []string{execute(r.beforeScript, s.frame("enter"), s.frame("create"), s.frame("expectEmpty"))}
+	parts := []string{execute(r.beforeScript, s.frame("enter", "expectCoordinator", "keepLocal", "create", "expectEmpty"))}
 	for _, st := range r.steps {
 		parts = append(parts, execute(r.up(st)))
 	}
 	up = block(append(parts, s.finish(r))...)
-	down = block(execute(s.frame("enter"), s.frame("expectKnown"), r.down(s.latest()), s.frame("tidy"), s.frame("leave")))
+	down = block(execute(s.frame("enter", "keepLocal", "expectKnown"), r.down(s.latest()), s.frame("propagate", "tidy", "leave")))
 	return up, down, nil
 }
 
@@ -29,7 +29,7 @@ func (s Set[T]) UpgradeScript(from int64) (string, error) {
 		return "", err
 	}
 	parts := []string{
-		execute(r.beforeScript, s.frame("enter"), s.frame("expectInstalled"), r.beforeUpgradeScript),
+		execute(r.beforeScript, s.frame("enter", "expectCoordinator", "keepLocal", "expectInstalled"), r.beforeUpgradeScript),
 		"version := " + s.version() + ";\n",
 		fmt.Sprintf("IF version < %[1]d THEN\n  RAISE 'this migration upgrades from version %[1]d, and the schema is at %%', version;\nEND IF;\n", from),
 	}
@@ -40,7 +40,7 @@ func (s Set[T]) UpgradeScript(from int64) (string, error) {
 }
 
 func (s Set[T]) finish(r rendered) string {
-	return execute(recordSQL(s.table(), s.latest()), r.afterScript, s.frame("leave"))
+	return execute(recordSQL(s.table(), s.latest()), r.afterScript, s.frame("propagate", "leave"))
 }
 
 // execute returns the PL/pgSQL statement that runs some SQL.

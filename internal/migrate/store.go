@@ -26,7 +26,7 @@ type store struct {
 var _ database.StoreExtender = store{}
 
 func (s Set[T]) store(db *sql.DB) store {
-	return store{s.Schema, s.VersionTable, s.frame("begin"), s.frame("create"), s.version(), Unprepared(db)}
+	return store{s.Schema, s.VersionTable, s.frame("begin", "expectCoordinator", "keepLocal"), s.frame("create"), s.version(), Unprepared(db)}
 }
 
 // Unprepared returns the arguments that keep a query without parameters from

@@ -36,6 +36,9 @@ const retiredMessage = "pgsnow: this ID space was retired"
 // emptied is the SQLSTATE that a space raises when one of its tables has lost its rows.
 const emptied = "PS002"
 
+// refusedOnCitus is the SQLSTATE of a refusal that concerns Citus. Its message has the advice.
+const refusedOnCitus = "PS003"
+
 // State returns the SQLSTATE in err, from pgx or lib/pq, or "".
 func State(err error) string {
 	type coded interface {
@@ -52,7 +55,8 @@ func State(err error) string {
 func Explain(err error, schema string) error {
 	switch State(err) {
 	case pgerrcode.InvalidSchemaName, pgerrcode.UndefinedTable, pgerrcode.UndefinedFunction:
-		return fmt.Errorf("%w as %q: call migrations.Up or run 'pgsnow migrate' (%w)", ErrNotInstalled, schema, err)
+		return fmt.Errorf("%w as %q: if this database never had it, call migrations.Up or run 'pgsnow migrate'; if it had, 'pgsnow doctor' says how to put it back (%w)",
+			ErrNotInstalled, schema, err)
 	case emptied: // its message has the advice
 		return fmt.Errorf("%w as %q (%w)", ErrNotInstalled, schema, err)
 	case pgerrcode.InsufficientPrivilege:
@@ -85,6 +89,8 @@ func ExplainServer(err error) error {
 		return fmt.Errorf("%w: its login was refused; check the user, the password and pg_hba.conf (%w)", ErrPermission, err)
 	case state == pgerrcode.InsufficientPrivilege && connecting(err):
 		return fmt.Errorf("%w: its login was refused; grant it CONNECT on the database (%w)", ErrPermission, err)
+	case state == refusedOnCitus && !errors.Is(err, ErrInvalidConfig):
+		return fmt.Errorf("%w: %w", ErrInvalidConfig, err)
 	case state == pgerrcode.InvalidCatalogName:
 		return fmt.Errorf("%w (%w)", cause.ErrNoDatabase, err)
 	case (state == pgerrcode.UndefinedObject || state == pgerrcode.InvalidParameterValue) && connecting(err):
@@ -111,12 +117,16 @@ func connecting(err error) bool {
 	return ok
 }
 
-// unreachable does not ask for a net.Error, since the error for a missing file is one too.
 func unreachable(err error, state string) bool {
+	return connecting(err) || pgerrcode.IsConnectionException(state) || Unanswered(err)
+}
+
+// Unanswered reports whether err holds a failure of the network, or comes from a server that is starting or stopping.
+// It does not ask for a net.Error, since the error for a missing file is one too.
+func Unanswered(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
 	_, lookup := errors.AsType[*net.DNSError](err)
-	return connecting(err) || network || lookup ||
-		pgerrcode.IsConnectionException(state) || strings.HasPrefix(state, "57P") || // a shutdown, or a start
+	return network || lookup || strings.HasPrefix(State(err), "57P") ||
 		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, driver.ErrBadConn)

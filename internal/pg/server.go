@@ -51,7 +51,8 @@ type EmptiedError struct {
 }
 
 func (e EmptiedError) Error() string {
-	return fmt.Sprintf("the table %s is empty: let any restore finish; else, as its owner, run %s", e.Table, e.Repair)
+	return fmt.Sprintf("the table %s is empty: let any restore finish; if this is a copy of a database that still grants, follow 'pgsnow doctor'; otherwise, as its owner, run %s",
+		e.Table, e.Repair)
 }
 
 // Unwrap returns [ErrNotInstalled].

@@ -13,8 +13,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/pgsnow/pgsnow/internal/citus"
 	"github.com/pgsnow/pgsnow/internal/migrate"
 	"github.com/pgsnow/pgsnow/internal/pg"
+	"github.com/pgsnow/pgsnow/rolling"
 )
 
 //go:embed migrations
@@ -32,8 +34,14 @@ type migrationSet = migrate.Set[struct{}]
 // upgrade would stop the subscribers. There, create the table rolling_retention of
 // migrations/00002_retention.sql by hand, on the subscribers first, and grant it
 // as the others.
+//
+// On Citus the tables are local ones of the coordinator, so a store's pool must lead
+// there. Up refuses a worker node, and tables that have been distributed.
 func Up(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
 	return runMigrations(pool, cfg, "install", func(b *base, set migrationSet, db *sql.DB) error {
+		if err := b.expectLocalTables(ctx); err != nil {
+			return err
+		}
 		version, err := set.Version(ctx, db)
 		published := false
 		if err == nil && version == 1 {
@@ -49,6 +57,20 @@ func Up(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {
 		}
 		return err
 	})
+}
+
+// expectLocalTables refuses tables that Citus has spread, because pruning finds rows by their place on disk.
+func (b *base) expectLocalTables(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
+	if onCitus, err := citus.Installed(ctx, b.pool); !onCitus {
+		return err
+	}
+	tables, err := citus.SpreadTables(ctx, b.pool, b.schema, "rolling_id", "rolling_sketch", "rolling_retention")
+	if tables != "" {
+		return fmt.Errorf("%w: Citus distributes %s, and the stores work only on local tables; run undistribute_table() on each", rolling.ErrInvalidConfig, tables)
+	}
+	return err
 }
 
 // Down drops the tables with all their counts, and the schema too if [Up]

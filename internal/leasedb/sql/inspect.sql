@@ -5,7 +5,8 @@ SELECT pg_catalog.current_setting('transaction_read_only') = 'on' AS read_only,
        coalesce(pg_catalog.has_function_privilege(acquire_leases, 'EXECUTE'), false) AS upgraded,
        coalesce(pg_catalog.has_function_privilege(claim_idle, 'EXECUTE'), false) AS claims_idle,
        coalesce(seqcache, 1) AS counter_cache,
-       version()
+       version(),
+       pg_catalog.to_regclass('pg_catalog.pg_dist_local_group') IS NOT NULL AS citus
   FROM (SELECT pg_catalog.to_regproc(prefix || 'acquire_leases') AS acquire_leases,
                pg_catalog.to_regproc(prefix || 'claim_idle') AS claim_idle,
                pg_catalog.to_regclass(prefix || 'counter') AS counter

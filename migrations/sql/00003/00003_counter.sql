@@ -11,10 +11,10 @@ CREATE FUNCTION {{schema}}.define_counter_floor(floor_ms bigint, now_ms bigint) 
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 BEGIN
-  EXECUTE format($sql$
+  PERFORM {{schema}}.run_ddl(format($sql$
     CREATE OR REPLACE FUNCTION %1$I.counter_floor() RETURNS bigint LANGUAGE sql STABLE RETURN %2$s::bigint;
     CREATE OR REPLACE FUNCTION %1$I.lead_end() RETURNS bigint LANGUAGE sql STABLE RETURN %3$s::bigint
-  $sql$, {{schemaText}}, floor_ms, floor_ms + (floor_ms - now_ms));
+  $sql$, {{schemaText}}, floor_ms, floor_ms + (floor_ms - now_ms)));
 END $pgsnow$;
 COMMENT ON FUNCTION {{schema}}.define_counter_floor IS 'Internal. Writes counter_floor() and lead_end().';
 
@@ -24,6 +24,10 @@ SELECT CASE WHEN top_ms > now_ms THEN {{schema}}.define_counter_floor(top_ms, no
 COMMENT ON FUNCTION {{schema}}.counter_floor IS 'Internal. A millisecond that next_id() has reached. A counter below it was set back.';
 COMMENT ON FUNCTION {{schema}}.lead_end IS 'Internal. A millisecond by which the clock has caught up with next_id().';
 
+{{/* 00003_citus_node.sql renders the next three functions again, for a node's counter. Their names then start with .Own. */ -}}
+{{define "00003_catch_up"}}
+{{- $floor := print schema ".counter_floor()"}}{{$leadEnd := print schema ".lead_end()"}}
+{{- if .Own}}{{$floor = "0"}}{{$leadEnd = "0"}}{{/* no command puts a node's counter ahead */}}{{end -}}
 -- The one place where the counter goes to another millisecond (N2). It moves from from_ms to the
 -- n-th value of to_ms, and returns false if the counter is no longer in from_ms. Given a lead_end,
 -- it moves at least to the clock, as read under the lock, and to halfway from there to lead_end.
@@ -32,12 +36,12 @@ COMMENT ON FUNCTION {{schema}}.lead_end IS 'Internal. A millisecond by which the
 -- The lock is a session's, since a transaction's could not be freed before the commit. So no error
 -- may come between taking and freeing it. Both happen in one expression, in which the server looks
 -- for no cancel and nothing can overflow. The caller's nextval() has met any error that setval() could.
-CREATE FUNCTION {{schema}}.move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint, patient boolean) RETURNS boolean
+CREATE FUNCTION {{schema}}.{{.Own}}move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint, patient boolean) RETURNS boolean
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 {{- $clock := printf "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - (%d)" .CounterEpoch}}
 DECLARE
-  counter CONSTANT regclass := {{literal (print schema ".counter")}};
+  counter CONSTANT regclass := {{literal (print schema "." .Own "counter")}};
   moved   boolean;
 BEGIN
   IF to_ms >= least({{.EndMillis}} - ({{.CounterEpoch}}), {{.Mask 41}}) THEN
@@ -60,32 +64,32 @@ BEGIN
   RAISE 'pgsnow: another session has held the lock of next_id() for 10 seconds' USING ERRCODE = 'lock_not_available',
     HINT = 'Find the advisory lock with classid 1885827951 in pg_locks, and end that session.';
 END $pgsnow$;
-COMMENT ON FUNCTION {{schema}}.move_counter IS 'Internal. Moves the counter of next_id() to a later millisecond, if it is still where the caller saw it.';
+COMMENT ON FUNCTION {{schema}}.{{.Own}}move_counter IS 'Internal. Moves the counter of next_id() to a later millisecond, if it is still where the caller saw it.';
 
 -- A counter that is a second behind the clock, or below its floor, may have been set back, as by a
 -- loader of fixtures. Then it no longer says how far next_id() has got. So it goes into the gap of the
 -- last millisecond in which anything can have been issued (N5). Returns whether the counter needed that.
-CREATE FUNCTION {{schema}}.close_counter(tag bigint, ms bigint, clock bigint) RETURNS boolean
+CREATE FUNCTION {{schema}}.{{.Own}}close_counter(tag bigint, ms bigint, clock bigint) RETURNS boolean
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 DECLARE
-  floor_ms CONSTANT bigint := {{schema}}.counter_floor() - ({{.CounterEpoch}});
+  floor_ms CONSTANT bigint := {{$floor}} - ({{.CounterEpoch}});
 BEGIN
   IF ms >= floor_ms AND ms > clock - 1000 THEN
     RETURN false;
   END IF;
-  PERFORM {{schema}}.move_counter(tag, ms, greatest(floor_ms, clock), {{.ClosedCount}},
-                                  CASE WHEN ms < floor_ms THEN {{schema}}.lead_end() - ({{.CounterEpoch}}) ELSE 0 END, true);
+  PERFORM {{schema}}.{{.Own}}move_counter(tag, ms, greatest(floor_ms, clock), {{.ClosedCount}},
+                                  CASE WHEN ms < floor_ms THEN {{$leadEnd}} - ({{.CounterEpoch}}) ELSE 0 END, true);
   RETURN true;
 END $pgsnow$;
-COMMENT ON FUNCTION {{schema}}.close_counter IS 'Internal. Mends a counter that may have been set back.';
+COMMENT ON FUNCTION {{schema}}.{{.Own}}close_counter IS 'Internal. Mends a counter that may have been set back.';
 
 -- The slow path of next_id(). It returns an ID, and moves the counter if that is full or late.
-CREATE OR REPLACE FUNCTION {{schema}}.catch_up() RETURNS bigint
+CREATE OR REPLACE FUNCTION {{schema}}.{{.Own}}catch_up() RETURNS bigint
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
 AS $pgsnow$
 DECLARE
-  counter CONSTANT regclass := {{literal (print schema ".counter")}};
+  counter CONSTANT regclass := {{literal (print schema "." .Own "counter")}};
   slot     bigint;
   tag      bigint;
   ms       bigint;
@@ -96,14 +100,20 @@ DECLARE
   to_ms    bigint;
   to_n     bigint;
 BEGIN
+  {{- if not .Own}}
+  IF (pg_sequence_parameters(counter)).minimum_value > 0 THEN -- as Citus sets it
+    RAISE 'pgsnow: this Citus node has only a copy of the coordinator''s counter: run ''pgsnow migrate'' on the coordinator'
+      USING ERRCODE = 'object_not_in_prerequisite_state';
+  END IF;
+  {{- end}}
   LOOP
     n := nextval(counter); -- also holds off set_worker_range(), so the slot is current (N3)
-    slot := {{schema}}.next_id_slot();
+    slot := {{schema}}.{{.Own}}next_id_slot();
     tag := (slot & 1023) << 12;
     ms := (n - tag) >> 22;
     n := (n - tag) & 4194303;
     clock := {{schema}}.now_ms() - ({{.CounterEpoch}});
-    CONTINUE WHEN (ms <= clock - 1000 OR ms < {{schema}}.counter_floor() - ({{.CounterEpoch}})) AND {{schema}}.close_counter(tag, ms, clock);
+    CONTINUE WHEN (ms <= clock - 1000 OR ms < {{$floor}} - ({{.CounterEpoch}})) AND {{schema}}.{{.Own}}close_counter(tag, ms, clock);
 
     -- The clock is rounded down here, so the first test holds for every call that next_id() found too late.
     due := ms <= clock - 10 OR (n >= {{.CounterSize}} AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > {{.LongestWait}})); -- N4
@@ -123,7 +133,13 @@ BEGIN
         to_n := (to_n | {{.EarlyMask}}) & ({{.CounterSize}} - 1);
         to_ms := clock - 1;
       END IF;
-      IF {{schema}}.move_counter(tag, ms, to_ms, to_n, NULL, due) THEN
+      {{- if not .Own}}
+      -- Citus starts a copy of the counter in such a millisecond, and the copy can use it up before it is refused above.
+      IF to_ms % {{.CitusStride}} = 0 THEN
+        to_n := {{.ClosedCount}};
+      END IF;
+      {{- end}}
+      IF {{schema}}.{{.Own}}move_counter(tag, ms, to_ms, to_n, NULL, due) THEN
         IF ms >= clock THEN
           RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
             USING HINT = 'A fence, a cut-over or a change of the worker range put it there, or the clock was set back. The IDs are still unique.';
@@ -142,6 +158,7 @@ BEGIN
   END LOOP;
   RETURN ((ms + {{.CounterOffset}}) << {{.TimeShift}}) | ((slot >> 10) << {{.Layout.SequenceBits}}) | n;
 END $pgsnow$;
+{{- end}}{{template "00003_catch_up" .}}
 
 CREATE FUNCTION {{schema}}.counter_top() RETURNS bigint
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
@@ -179,3 +196,11 @@ BEGIN
   END LOOP;
   PERFORM {{schema}}.define_counter_floor(greatest(top_ms, past_ms + 1), now_ms);
 END $pgsnow$;
+
+CREATE FUNCTION {{schema}}.hold_counter() RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  PERFORM {{schema}}.run_ddl({{literal (print "ALTER SEQUENCE " schema ".counter NO CYCLE")}}); -- changes nothing, and takes the lock
+END $pgsnow$;
+COMMENT ON FUNCTION {{schema}}.hold_counter IS 'Internal. Waits for the transactions that use next_id(), and holds off others until the commit.';

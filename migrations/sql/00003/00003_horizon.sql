@@ -7,7 +7,8 @@ CREATE FUNCTION {{schema}}.define_fence_horizon(length_ms bigint) RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 BEGIN
-  EXECUTE format('CREATE OR REPLACE FUNCTION %I.fence_horizon() RETURNS bigint LANGUAGE sql STABLE RETURN %s::bigint', {{schemaText}}, length_ms);
+  PERFORM {{schema}}.run_ddl(format(
+    'CREATE OR REPLACE FUNCTION %I.fence_horizon() RETURNS bigint LANGUAGE sql STABLE RETURN %s::bigint', {{schemaText}}, length_ms));
 END $pgsnow$;
 COMMENT ON FUNCTION {{schema}}.define_fence_horizon IS 'Internal. Writes a length into fence_horizon().';
 SELECT {{schema}}.define_fence_horizon(({{schema}}.read_space()).horizon_ms);

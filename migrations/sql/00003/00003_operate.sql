@@ -46,8 +46,11 @@ BEGIN
       USING ERRCODE = 'invalid_parameter_value';
   END IF;
   until_ms := ceil(extract(epoch FROM until) * 1000);
-  PERFORM {{schema}}.fence();
+  PERFORM pg_sequence_last_value({{literal (print schema ".counter")}});
+  PERFORM {{schema}}.lock_space();
   PERFORM {{schema}}.refuse_if_retired(); -- its counter cannot be moved
+  PERFORM {{schema}}.refuse_while_nodes_mint(); -- nor can theirs
+  PERFORM {{schema}}.fence();
   PERFORM set_config('pgsnow.own_write', 'on', true);
   UPDATE {{schema}}.space
      SET fenced_until = until_ms,
@@ -96,9 +99,13 @@ BEGIN
       USING ERRCODE = 'invalid_parameter_value';
   END IF;
   -- Wait for the transactions that use next_id() before holding up any renewal.
-  ALTER SEQUENCE {{schema}}.counter NO CYCLE;
+  PERFORM {{schema}}.hold_counter();
   now_ms := {{schema}}.lock_space();
   PERFORM {{schema}}.refuse_if_retired();
+  IF last = ANY ({{schema}}.node_workers()) THEN -- C1
+    RAISE 'the range cannot end at worker %, which was given to a Citus node', last USING ERRCODE = 'invalid_parameter_value';
+  END IF;
+  PERFORM {{schema}}.refuse_while_nodes_mint(first, last - 1);
   s := {{schema}}.read_space();
   sql_worker := {{schema}}.next_id_slot() >> 10;
 
@@ -117,15 +124,25 @@ BEGIN
 
   IF last <> sql_worker THEN
     generation := ({{schema}}.next_id_slot() + 1) & 1023;
-    EXECUTE format('ALTER SEQUENCE %s RESTART %s', counter, (start - ({{.CounterEpoch}})) * 4194304 + (generation << 12) + 4096);
+    PERFORM {{schema}}.run_ddl(format('ALTER SEQUENCE %s RESTART %s', counter, (start - ({{.CounterEpoch}})) * 4194304 + (generation << 12) + 4096));
     PERFORM {{schema}}.define_next_id(last, generation);
     PERFORM {{schema}}.define_counter_floor(start, now_ms);
   END IF;
   PERFORM {{schema}}.define_first_worker(first);
   INSERT INTO {{schema}}.worker (worker, reserved_until)
-  SELECT generate_series(first, last - 1), start ON CONFLICT DO NOTHING;
+  SELECT w, start FROM generate_series(first, last - 1) AS w WHERE w <> ALL ({{schema}}.node_workers()) ON CONFLICT DO NOTHING;
+  IF NOT EXISTS (SELECT FROM {{schema}}.worker WHERE {{schema}}.is_leasable(worker, first, last)) THEN
+    RAISE 'the range %-% leaves no worker to lease, besides those given to Citus nodes', first, last USING ERRCODE = 'invalid_parameter_value';
+  END IF;
   UPDATE {{schema}}.space SET first_worker = first, last_worker = last, dropped_until = s.dropped_until;
   PERFORM set_config('pgsnow.own_write', 'off', true);
+END $pgsnow$;
+
+CREATE OR REPLACE FUNCTION {{schema}}.define_first_worker(first integer) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  PERFORM {{schema}}.run_ddl(format('CREATE OR REPLACE FUNCTION %I.first_worker() RETURNS integer LANGUAGE sql STABLE RETURN %s', {{schemaText}}, first));
 END $pgsnow$;
 
 CREATE OR REPLACE FUNCTION {{schema}}.initialize() RETURNS void
@@ -148,7 +165,8 @@ BEGIN
       ON CONFLICT DO NOTHING;
   refilled := FOUND;
   INSERT INTO {{schema}}.worker (worker, reserved_until)
-  SELECT generate_series(first_worker, last_worker - 1), now_ms - 1 FROM {{schema}}.space ON CONFLICT DO NOTHING;
+  SELECT w, now_ms - 1 FROM {{schema}}.space, generate_series(first_worker, last_worker - 1) AS w
+   WHERE w <> ALL ({{schema}}.node_workers()) ON CONFLICT DO NOTHING;
   refilled := refilled OR FOUND;
   PERFORM set_config('pgsnow.own_write', 'off', true);
   IF refilled THEN

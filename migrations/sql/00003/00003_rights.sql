@@ -2,9 +2,10 @@ CREATE OR REPLACE FUNCTION {{schema}}.set_rights(role text, purposes text[], wan
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
 AS $pgsnow$
 DECLARE
-  r    record;
-  held boolean;
-  was  text; -- the incarnation
+  r       record;
+  held    boolean;
+  was     text; -- the incarnation
+  changed boolean := false;
 BEGIN
   PERFORM pg_advisory_xact_lock(1885827950, 0); -- concurrent GRANTs fail
   IF NOT wanted AND role <> 'public' AND pg_has_role(role::name, (SELECT relowner FROM pg_class WHERE oid = {{literal (print schema ".space")}}::regclass), 'USAGE') THEN
@@ -17,13 +18,18 @@ BEGIN
         USING role, CASE r.kind WHEN 'SCHEMA' THEN {{schemaText}} ELSE r.name END, r.privilege;
       EXIT WHEN held = wanted;
       IF attempt = 1 THEN
+        IF NOT changed THEN -- find a Citus node that is down before any renewal waits for this transaction
+          PERFORM {{schema}}.ask_node(groupid, 'SELECT 1') FROM {{schema}}.citus_nodes() WHERE active AND ticket IS NOT NULL;
+          changed := true;
+        END IF;
         -- A GRANT on the schema changes the incarnation. Carry a current one over, so that no fence is raised for it.
         was := NULL;
         IF r.kind = 'SCHEMA' AND current_setting('transaction_isolation') = 'read committed' THEN
           LOCK {{schema}}.space, {{schema}}.worker IN EXCLUSIVE MODE;
           was := {{schema}}.incarnation();
         END IF;
-        EXECUTE format(CASE WHEN wanted THEN 'GRANT %s ON %s %s TO %I' ELSE 'REVOKE %s ON %s %s FROM %I' END, r.privilege, r.kind, r.name, role);
+        PERFORM {{schema}}.run_ddl(
+          format(CASE WHEN wanted THEN 'GRANT %s ON %s %s TO %I' ELSE 'REVOKE %s ON %s %s FROM %I' END, r.privilege, r.kind, r.name, role));
         IF was IS NOT NULL THEN
           UPDATE {{schema}}.space SET incarnation = {{schema}}.incarnation() WHERE incarnation = was;
         END IF;
@@ -35,4 +41,7 @@ BEGIN
       END IF;
     END LOOP;
   END LOOP;
+  IF changed THEN
+    PERFORM {{schema}}.share_rights();
+  END IF;
 END $pgsnow$;

@@ -8,3 +8,11 @@ ALTER TABLE {{schema}}.space
   DROP CONSTRAINT IF EXISTS space_horizon_ms_check,
   ADD COLUMN fenced_until bigint NOT NULL DEFAULT 0;
 COMMENT ON COLUMN {{schema}}.space.fenced_until IS 'The time last given to fence_until(). reset_fence() lowers no fence below it.';
+
+CREATE OR REPLACE FUNCTION {{schema}}.refuse_emptied(name text) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  RAISE 'pgsnow: the table %.% is empty: let any restore finish; if this is a copy of a database that still grants, follow ''pgsnow doctor''; otherwise, as its owner, run SELECT %.initialize()',
+    quote_ident({{schemaText}}), name, quote_ident({{schemaText}}) USING ERRCODE = 'PS002';
+END $pgsnow$;

@@ -22,7 +22,8 @@ DECLARE
                         greatest({{.Horizon.Milliseconds}}, (SELECT horizon_ms FROM {{schema}}.space)));
 BEGIN
   IF stored IS NULL THEN
-    RAISE 'the tables of schema % are empty: run SELECT %.initialize() first', quote_ident({{schemaText}}), quote_ident({{schemaText}});
+    RAISE 'the tables of schema % are empty: if this is a copy of a database that still grants, follow ''pgsnow doctor''; otherwise run SELECT %.initialize() first',
+      quote_ident({{schemaText}}), quote_ident({{schemaText}});
   ELSIF stored <> given THEN
     RAISE 'this upgrade was written for other settings (%) than those installed (%)', given, stored
       USING HINT = 'Write it again with the --layout, --horizon and --skew that ''pgsnow status'' shows.';
@@ -62,4 +63,5 @@ SELECT {{schema}}.grant_reading({{literal .}});
 {{- range .Revoke}}
 SELECT {{schema}}.revoke_minting({{literal .}});
 {{- end}}
+SELECT {{schema}}.share_functions(); -- for Citus, whose nodes then refuse to mint until 'pgsnow migrate' has run
 {{end}}

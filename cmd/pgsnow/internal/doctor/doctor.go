@@ -54,6 +54,7 @@ func checks() []check {
 		{"hosts", false, (*exam).hosts},
 		{"subscriber", false, (*exam).subscriber},
 		{"spaces", false, (*exam).spaces},
+		{"citus", false, (*exam).citus},
 		{"fsync", false, (*exam).fsync},
 		{"logged", false, (*exam).logged},
 		{"clock", false, (*exam).clock},
@@ -92,6 +93,9 @@ type exam struct {
 	host *host     // the one that providers use
 	site *site     // the space there, or nil
 
+	onCitus bool
+	managed string // those of the space's tables that Citus manages
+
 	space    db.Space
 	spaceErr error // why space and workers are unknown
 	workers  workerTotals
@@ -116,7 +120,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, schema string, skip []string, 
 		return []Finding{{Check: "primary", Status: Problem, Detail: err.Error(), Advice: "Providers refuse to start here. Install the ID space on PostgreSQL."}}, nil
 	}
 	config := pool.Config()
-	urls, err := survey(ctx, append([]*pgx.ConnConfig{config.ConnConfig}, peers...))
+	urls, err := surveyCoordinator(ctx, append([]*pgx.ConnConfig{config.ConnConfig}, peers...))
 	if err != nil {
 		return nil, err
 	}
@@ -132,6 +136,9 @@ func Run(ctx context.Context, pool *pgxpool.Pool, schema string, skip []string, 
 		}
 		defer e.pool.Close()
 	}
+	if err := e.readCitus(ctx); err != nil {
+		return nil, err
+	}
 	e.spaceErr = e.readSpace(ctx)
 	diagnoses := []error{nil, errUnusable, db.ErrNotInstalled, db.ErrSchemaTooOld, db.ErrLibraryTooOld, db.ErrPermission}
 	if !slices.ContainsFunc(diagnoses, func(target error) bool { return errors.Is(e.spaceErr, target) }) {
@@ -144,7 +151,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, schema string, skip []string, 
 var errUnusable = errors.New("the ID space cannot be read")
 
 func (e *exam) readSpace(ctx context.Context) error {
-	if s := e.site; s != nil && (s.renamed() || e.host.standby && len(s.Unlogged) > 0) {
+	if s := e.site; s != nil && (s.renamed() || e.managed != "" || e.host.standby && len(s.Unlogged) > 0) {
 		return errUnusable
 	}
 	return reading(ctx, e.pool, func(tx pgx.Tx) (err error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pgsnow/pgsnow/internal/citus"
 	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
@@ -32,6 +33,8 @@ type host struct {
 	standby  bool
 	readOnly bool // by default, for this role
 	sites    []*site
+
+	workerNode *citus.WorkerNodeError // set where it is one, which providers pass over
 }
 
 func (h *host) String() string {
@@ -113,7 +116,10 @@ func (h *host) visit(ctx context.Context, conn *pgx.Conn, lock int64) (pgx.Tx, e
 	}
 	err = rowOf(ctx, tx, "SELECT NOT pg_try_advisory_xact_lock($1), pg_is_in_recovery(), current_setting('default_transaction_read_only')::boolean", lock).
 		Scan(&h.again, &h.standby, &h.readOnly)
-	if err == nil && !h.again {
+	if err == nil {
+		err = h.readWorkerNode(ctx, tx)
+	}
+	if err == nil && !h.again && h.workerNode == nil { // the check citus looks at the nodes
 		h.sites, err = readSites(ctx, tx, h)
 	}
 	if err != nil || h.again {
@@ -168,7 +174,7 @@ func (h *host) eachAddress(ctx context.Context) []*host {
 func serving(hosts []*host, schema string) *host {
 	for _, fits := range []func(*host) bool{
 		func(h *host) bool { s := h.site(schema); return s != nil && s.grants() && !h.readOnly },
-		func(h *host) bool { return !h.standby },
+		func(h *host) bool { return !h.standby && h.workerNode == nil },
 		func(*host) bool { return true },
 	} {
 		if i := slices.IndexFunc(hosts, func(h *host) bool { return h.err == nil && fits(h) }); i >= 0 {

@@ -1,5 +1,5 @@
 -- How many physical standbys are connected, how many have not stored the WAL up to $1, and
--- how many do not show how far they are. $1 may be NULL.
+-- how many do not show how far they are.
 --
 -- Every role sees a sender's name and the position of its slot. The rest needs pg_monitor.
 SELECT count(*), count(*) FILTER (WHERE stored < $1::pg_lsn), count(*) FILTER (WHERE stored IS NULL)

@@ -1,0 +1,57 @@
+-- next_id() is one expression with the worker written into it, which the planner inlines. It
+-- tests that n is issued and that the counter is at most 10 ms behind: catching up on every
+-- tick would double the WAL at low rates. One call in 16 allows only 5 ms. So a busy counter is
+-- moved by one session while the others go on, and not by all of them queueing at 10 ms.
+--
+-- Each call of a sequence function costs 3% of an insert, so the inner CASE decides both at once:
+-- 0 is an issued n, 1 an issued n whose low bits are all set, and any other n gives NULL.
+--
+-- The names of the counter and of catch_up() start with own, which is 'node_' on a Citus node.
+-- The worker is an SQL expression.
+CREATE FUNCTION {{schema}}.next_id_body(own text, worker text, generation bigint) RETURNS text
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  RETURN format($sql$
+    CASE
+      WHEN to_timestamp(
+             CASE ((nextval(%2$L) - (%4$s << 12)) & ((4194304 - {{.CounterSize}}) | {{.EarlyMask}})) / {{.EarlyMask}}
+               WHEN 0 THEN (({{.CounterEpoch}} + 10.5) / 1000)::float8
+               {{- if gt .CounterSize 1}}
+               WHEN 1 THEN (({{.CounterEpoch}} + 5.5) / 1000)::float8
+               {{- end}}
+             END + (currval(%2$L) >> 22)::float8 * 0.001::float8) >= clock_timestamp()
+      {{- if .CounterIsID}}
+      THEN currval(%2$L) + ((%3$s - %4$s) << 12)
+      {{- else}}
+      THEN (((currval(%2$L) >> 22) + {{.CounterOffset}}) << {{.TimeShift}}) | (%3$s::bigint << {{.Layout.SequenceBits}}) | (currval(%2$L) & 4095)
+      {{- end}}
+      ELSE %1$s()
+    END
+  $sql$, {{literal (print schema ".")}} || own || 'catch_up', {{literal (print schema ".")}} || own || 'counter', worker, generation);
+END $pgsnow$;
+COMMENT ON FUNCTION {{schema}}.next_id_body IS 'Internal. The expression that next_id() evaluates.';
+
+CREATE OR REPLACE FUNCTION {{schema}}.define_next_id(worker bigint, generation bigint) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+DECLARE
+  name text := 'next_id()';
+  own  text := worker;
+  body text;
+BEGIN
+  IF {{schema}}.is_shared() THEN -- on Citus, next_id() only calls this function
+    name := 'own_next_id(integer)';
+    own := format('%I.own_worker(0, %s)', {{schemaText}}, worker);
+  END IF;
+  IF {{schema}}.is_retired() THEN
+    -- The counter's ceiling stops next_id(). This makes it say why. Its language stays, for a statement that began before a change.
+    body := format('AS %L', {{literal (print " SELECT " schema ".refuse_if_retired(); SELECT " schema ".catch_up() ")}});
+  ELSE
+    body := 'RETURN ' || {{schema}}.next_id_body('', own, generation);
+  END IF;
+  PERFORM {{schema}}.run_ddl(format($sql$
+    CREATE OR REPLACE FUNCTION %1$I.next_id_slot() RETURNS bigint LANGUAGE sql STABLE RETURN (%2$s::bigint << 10) | %3$s;
+    CREATE OR REPLACE FUNCTION %1$I.%4$s RETURNS bigint LANGUAGE sql VOLATILE %5$s
+  $sql$, {{schemaText}}, worker, generation, name, body));
+END $pgsnow$;
