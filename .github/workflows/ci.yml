@@ -19,7 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # the tests build the first release from its commit
+          fetch-depth: 0 # the tests build the releases from their commits
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26.x"
