@@ -131,11 +131,14 @@ func TestDoctorFindsADefaultOnADomain(t *testing.T) {
 }
 
 func TestDoctorSaysWhyASchemaWasNotUpgraded(t *testing.T) {
-	pgtest.Full(t)
 	t.Parallel()
+	released.Each(t, doctorSaysWhyNotUpgraded)
+}
+
+func doctorSaysWhyNotUpgraded(t *testing.T, release *released.Release) {
 	owner := pgtest.URL(t)
 	role, minter := pgtest.Role(t, owner)
-	must.Get(released.First.Run(t, owner, "migrate", "--grant", role))
+	must.Get(release.Run(t, owner, "migrate", "--grant", role))
 	wantProblem(t, minter, "schema", "older version", "not its owner")
 	if out := cli(t, "", "migrate", "--database-url", minter); out.code != 1 || !strings.Contains(out.stderr, "needs its owner") {
 		t.Errorf("migrate as a role that can only mint: %+v", out)

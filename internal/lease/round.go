@@ -159,7 +159,8 @@ func (r *round) refuse(status Status) {
 	case Outdated:
 		r.fail(fmt.Errorf("%w: it was migrated while this program ran; upgrade pgsnow", cause.ErrLibraryTooOld))
 	default:
-		err := fmt.Errorf("%w: the schema was installed anew, or this is another database; restart the program", ErrSpaceReplaced)
+		err := fmt.Errorf("%w: the schema was installed anew, or this is another database: check the URL; "+
+			"if it is right, make sure that the old space grants no more, run 'pgsnow fence' here, and then restart the program", ErrSpaceReplaced)
 		r.note(slog.LevelError, "minting has stopped for good", slog.Any("error", err))
 		r.stop(err)
 		r.unneeded = nil // that space does not know these leases
@@ -180,7 +181,7 @@ func (r *round) goWithout(refusal Answer) {
 				"correct the clock if it is wrong; 'pgsnow doctor' says what else can be done")
 		}
 	case Full:
-		r.fail(fmt.Errorf("%w in the range %s: the first frees at %s unless it is renewed; stop a provider or widen the range",
+		r.fail(fmt.Errorf("%w in the range %s: the first frees at %s unless it is renewed; stop a provider, or widen the range by workers that no other space uses",
 			ErrNoWorker, r.space.workerRange(), stamp(refusal.Lo+1)))
 	default: // all were lost: claim others
 		r.nextCall = r.now

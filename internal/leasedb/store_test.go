@@ -46,12 +46,15 @@ func (c *traffic) TraceBatchEnd(_ context.Context, _ *pgx.Conn, end pgx.TraceBat
 }
 
 func TestOneConnectionThroughAnUpgradeAndItsLoss(t *testing.T) {
-	pgtest.Full(t)
 	t.Parallel()
+	released.Each(t, upgradeUnderOneConnection)
+}
+
+func upgradeUnderOneConnection(t *testing.T, release *released.Release) {
 	adminURL := pgtest.URL(t)
 	admin := pgtest.Connect(t, adminURL)
 	role, roleURL := pgtest.Role(t, adminURL)
-	must.Get(released.First.Run(t, adminURL, "migrate", "--grant", role))
+	must.Get(release.Run(t, adminURL, "migrate", "--grant", role))
 	var sent traffic
 	pool := must.Get(pgxpool.ParseConfig(roleURL))
 	pool.ConnConfig.Tracer = &sent
@@ -80,9 +83,13 @@ func TestOneConnectionThroughAnUpgradeAndItsLoss(t *testing.T) {
 	with := []lease.Status{lease.BridgeLost, lease.OK, lease.Bridge}
 	oneTrip := traffic{trips: 1}
 
-	call("on schema 1", oneTrip, without...)
+	before := with
+	if release == released.First {
+		before = without
+	}
+	call("on the release's schema", oneTrip, before...)
 	must.OK(t, migrations.Upgrade(t.Context(), admin, migrations.Config{}))
-	call("as it learns of the upgrade", oneTrip, without...)
+	call("as it learns of the upgrade", oneTrip, before...)
 	call("after the upgrade", oneTrip, with...)
 
 	for _, loss := range []struct{ lose, restore string }{

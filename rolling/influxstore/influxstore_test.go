@@ -17,6 +17,7 @@ import (
 	"github.com/pgsnow/pgsnow/internal/localpg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/influxstore"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
@@ -96,13 +97,14 @@ func TestServer(t *testing.T) {
 		})
 	})
 
-	t.Run("BesideTheFirstRelease", func(t *testing.T) {
-		storetest.Deploy(t, storetest.Subject{
+	released.Each(t, func(t *testing.T, release *released.Release) {
+		database := rand.Text()
+		storetest.Deploy(t, release, storetest.Subject{
 			Accuracy: rolling.NearExact, Slice: time.Millisecond,
 			New: func(t *testing.T, p rolling.Policy) (rolling.Store, error) {
-				return setUp(t, server, influxstore.Config{Policy: p, Database: "deploy"}), nil
+				return setUp(t, server, influxstore.Config{Policy: p, Database: database}), nil
 			},
-		}, "deploy", server)
+		}, database, server)
 	})
 
 	t.Run("RaisedRetention", func(t *testing.T) {

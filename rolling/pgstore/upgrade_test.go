@@ -12,6 +12,7 @@ import (
 	"github.com/pgsnow/pgsnow/internal/migrate"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
 	"github.com/pgsnow/pgsnow/rolling/pgstore"
@@ -26,15 +27,19 @@ func expectVersion(t *testing.T, pool *pgxpool.Pool, want int) {
 	}
 }
 
-func TestBesideTheFirstRelease(t *testing.T) {
-	pgtest.Full(t)
+func TestBesideEachRelease(t *testing.T) {
 	t.Parallel()
+	released.Each(t, deployBeside)
+}
+
+func deployBeside(t *testing.T, release *released.Release) {
+	installs := map[*released.Release]int{released.First: 1, released.Second: 2}
 	for i, kind := range []string{"pgstore.Exact", "pgstore.Sketch"} {
-		for version, role := range map[int]string{1: "User", 2: "Owner"} {
+		for role, version := range map[string]int{"User": installs[release], "Owner": 2} {
 			t.Run(kind+"/"+role, func(t *testing.T) {
 				url := pgtest.URL(t)
 				owner := pgtest.Connect(t, url)
-				storetest.Deploy(t, storetest.Subject{
+				storetest.Deploy(t, release, storetest.Subject{
 					Accuracy: []rolling.Accuracy{rolling.Exact, rolling.Estimated}[i],
 					New: func(t *testing.T, p rolling.Policy) (rolling.Store, error) {
 						pool, cfg := owner, pgstore.Config{Policy: p}
@@ -47,7 +52,7 @@ func TestBesideTheFirstRelease(t *testing.T) {
 					},
 				}, kind, url)
 				expectVersion(t, owner, version)
-				storetest.FirstRelease(t, storetest.NewClock(), kind, url) // it can still start
+				storetest.Released(t, release, storetest.NewClock(), kind, url) // it can still start
 			})
 		}
 	}
@@ -90,11 +95,16 @@ func TestUpLeavesWhatItShouldNotUpgrade(t *testing.T) {
 	expectVersion(t, pool, 2)
 }
 
-func TestReleasedMigrationNeverChanges(t *testing.T) {
+func TestReleasedMigrationsNeverChange(t *testing.T) {
 	t.Parallel()
 	set := migrate.Set[struct{}]{Schema: "pgsnow_rolling", VersionTable: "rolling_version", Files: os.DirFS("migrations")}
-	first := must.Get(set.Steps())[0]
-	if got := fmt.Sprintf("%x", sha256.Sum256([]byte(first.Up+first.Down))); got != "b2060dcd1dae4203d7ca1376f7b0f8a35178998bd3beacbff4aa64938e8ee427" {
-		t.Errorf("it renders with the SHA-256 %s:\n%s%s", got, first.Up, first.Down)
+	steps := must.Get(set.Steps())
+	for i, want := range []string{
+		"b2060dcd1dae4203d7ca1376f7b0f8a35178998bd3beacbff4aa64938e8ee427",
+		"0dee491cc2ee454254c168a9b94e10ed8fca0ab21f317babbbbaa5d909a7d98c",
+	} {
+		if got := fmt.Sprintf("%x", sha256.Sum256([]byte(steps[i].Up+steps[i].Down))); got != want {
+			t.Errorf("migration %d renders with the SHA-256 %s:\n%s%s", i+1, got, steps[i].Up, steps[i].Down)
+		}
 	}
 }

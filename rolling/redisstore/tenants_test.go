@@ -12,7 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pgsnow/pgsnow/internal/test/must"
-	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/rolling/buffer"
 	"github.com/pgsnow/pgsnow/rolling/internal/storetest"
@@ -21,14 +21,15 @@ import (
 
 func tenant(n int) scope.Scope { return scope.MustNew("", strconv.Itoa(n), "") }
 
-func TestBesideTheFirstRelease(t *testing.T) {
-	pgtest.Full(t)
+func TestBesideEachRelease(t *testing.T) {
 	t.Parallel()
-	client := startServer(t)
-	for kind, subject := range subjects(client) {
-		subject.New = func(_ *testing.T, p rolling.Policy) (rolling.Store, error) { return open(client, kind, "", p) }
-		t.Run(kind, func(t *testing.T) { storetest.Deploy(t, subject, kind, client.Options().Addr) })
-	}
+	released.Each(t, func(t *testing.T, release *released.Release) {
+		client := startServer(t)
+		for kind, subject := range subjects(client) {
+			subject.New = func(_ *testing.T, p rolling.Policy) (rolling.Store, error) { return open(client, kind, "", p) }
+			t.Run(kind, func(t *testing.T) { storetest.Deploy(t, release, subject, kind, client.Options().Addr) })
+		}
+	})
 }
 
 func TestSharedPrefix(t *testing.T) {

@@ -59,11 +59,7 @@ func TestDumpsOfEveryVersionOpen(t *testing.T) {
 		if _, err := os.Stat(file); err != nil && v == pg.LibraryVersion && promises.Recording() {
 			record(t, file)
 		}
-		pool := pgtest.Pool(t)
-		psql := exec.CommandContext(t.Context(), pgtest.Tool(t, "psql"), "-qX", "-v", "ON_ERROR_STOP=1", "-f", file, "-d", pool.Config().ConnString())
-		if out, err := psql.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", file, err, out)
-		}
+		pool := restore(t, file)
 		const state = "SELECT concat((SELECT identity FROM pgsnow.space), (SELECT array_agg(reserved_until ORDER BY worker) FROM pgsnow.worker))"
 		before := pgtest.Value[string](t, pool, state)
 		must.OK(t, migrations.Up(t.Context(), pool, dumped))
@@ -90,6 +86,17 @@ func TestDumpsOfEveryVersionOpen(t *testing.T) {
 		}
 		must.OK(t, p.Close())
 	}
+}
+
+// restore loads a dump into a new database.
+func restore(t *testing.T, file string) *pgxpool.Pool {
+	t.Helper()
+	pool := pgtest.Pool(t)
+	psql := exec.CommandContext(t.Context(), pgtest.Tool(t, "psql"), "-qX", "-v", "ON_ERROR_STOP=1", "-f", file, "-d", pool.Config().ConnString())
+	if out, err := psql.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", file, err, out)
+	}
+	return pool
 }
 
 // record dumps a space in use: with a worker held, and with rows from Go and from SQL.

@@ -66,11 +66,27 @@ func (r *Release) Program(t testing.TB, dir string, helpers ...string) string {
 	return r.build(t, dir, append([]string{dir}, helpers...))
 }
 
-// building keeps parallel tests from building one program twice.
-var building sync.Mutex
+// File returns a file of the release, by its path from the module's root.
+func (r *Release) File(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(r.need(t).released, path))
+	must.OK(t, err)
+	return string(text)
+}
 
-// build builds the main package in dir, with today's Go files of the given folders added to the release.
-func (r *Release) build(t testing.TB, dir string, added []string) string {
+// Each runs f as a subtest for each release. A subtest whose release is out of reach skips before f begins.
+func Each(t *testing.T, f func(*testing.T, *Release)) {
+	t.Helper()
+	pgtest.Full(t)
+	for _, r := range All {
+		t.Run(r.Name, func(t *testing.T) {
+			r.need(t)
+			f(t, r)
+		})
+	}
+}
+
+func (r *Release) need(t testing.TB) folders {
 	t.Helper()
 	pgtest.Full(t)
 	tree, err := r.unpack()
@@ -78,7 +94,16 @@ func (r *Release) build(t testing.TB, dir string, added []string) string {
 		pgtest.Missing(t, err.Error())
 	}
 	must.OK(t, err)
+	return tree
+}
 
+// building keeps parallel tests from building one program twice.
+var building sync.Mutex
+
+// build builds the main package in dir, with today's Go files of the given folders added to the release.
+func (r *Release) build(t testing.TB, dir string, added []string) string {
+	t.Helper()
+	tree := r.need(t)
 	overlay := map[string]string{}
 	inputs := fmt.Appendln(nil, runtime.Version(), dir)
 	for _, folder := range added {
@@ -103,7 +128,9 @@ func (r *Release) build(t testing.TB, dir string, added []string) string {
 	defer func() { _ = os.RemoveAll(work) }()
 	overlayFile, built := filepath.Join(work, "overlay.json"), filepath.Join(work, "program")
 	must.OK(t, os.WriteFile(overlayFile, must.Get(json.Marshal(struct{ Replace map[string]string }{overlay})), 0o600))
-	_, err = output(tree.released, []string{"GOWORK=off"}, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlayFile, "-o", built, "./"+dir)
+	const unoptimised = "-gcflags=github.com/redis/...=-N -l" // the Redis client of v0.1 takes a minute to optimise
+	_, err := output(tree.released, []string{"GOWORK=off"}, "go", "build", "-buildvcs=false", "-ldflags=-s -w", unoptimised,
+		"-overlay", overlayFile, "-o", built, "./"+dir)
 	must.OK(t, err)
 	must.OK(t, os.Rename(built, program))
 	return program
@@ -113,7 +140,7 @@ func (r *Release) build(t testing.TB, dir string, added []string) string {
 type folders struct{ today, released, cache string }
 
 func unpack(commit string) (folders, error) {
-	goMod, err := output("", nil, "go", "env", "GOMOD")
+	root, err := output("", nil, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/pgsnow/pgsnow")
 	if err != nil {
 		return folders{}, fmt.Errorf("%w: %w", errNoCommit, err)
 	}
@@ -121,7 +148,7 @@ func unpack(commit string) (folders, error) {
 	if err != nil {
 		return folders{}, err
 	}
-	f := folders{today: filepath.Dir(strings.TrimSpace(string(goMod))), cache: filepath.Join(userCache, "pgsnow-ci", "release-"+commit[:7])}
+	f := folders{today: strings.TrimSpace(string(root)), cache: filepath.Join(userCache, "pgsnow-ci", "release-"+commit[:7])}
 	f.released = filepath.Join(f.cache, "source")
 	if _, err := os.Stat(f.released); err == nil {
 		return f, nil

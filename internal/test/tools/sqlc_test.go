@@ -109,15 +109,24 @@ func TestSqlcReadsEveryFormat(t *testing.T) {
 		must.OK(t, os.CopyFS(filepath.Join(root, string(tool.format)), os.DirFS(p.dir)))
 	}
 
-	// A team that began with the first release's file hides it, as the docs say, and upgrades.
-	p = open(t, gooseTool, pgtest.URL(t))
-	file := "-- migrate:down\n" + must.Get(released.First.Run(t, p.url, "sql", "install"))
-	must.OK(t, os.WriteFile(filepath.Join(p.dir, "00001_pgsnow.sql"), []byte(file), 0o600))
-	must.OK(t, errors.Join(p.write("table events"), p.write("install --from 1"), gooseTool.up(t.Context(), p)))
-	must.OK(t, os.CopyFS(filepath.Join(root, "upgraded"), os.DirFS(p.dir)))
+	// A team that began with a release's file upgrades. As the docs say, it hides that of v0.1 from sqlc.
+	var upgraded []string
+	for _, release := range released.All {
+		p = open(t, gooseTool, pgtest.URL(t))
+		file := must.Get(release.Run(t, p.url, "sql", "install"))
+		if release == released.First {
+			file = "-- migrate:down\n" + file
+		}
+		must.OK(t, os.WriteFile(filepath.Join(p.dir, "00001_pgsnow.sql"), []byte(file), 0o600))
+		must.OK(t, errors.Join(p.write("table events"), p.write(fmt.Sprint("install --from ", release.Schema)), gooseTool.up(t.Context(), p)))
+		upgraded = append(upgraded, fmt.Sprint("upgraded", release.Schema))
+		must.OK(t, os.CopyFS(filepath.Join(root, upgraded[len(upgraded)-1]), os.DirFS(p.dir)))
+	}
 
-	p.runSqlc(root, append(folders, "upgraded")...)
-	wantGenerated(t, root, "upgraded", "\nEvent { ID int64 }")
+	p.runSqlc(root, append(folders, upgraded...)...)
+	for _, folder := range upgraded {
+		wantGenerated(t, root, folder, "\nEvent { ID int64 }")
+	}
 	for _, folder := range folders {
 		wantGenerated(t, root, folder, wantModels)
 	}

@@ -1,24 +1,30 @@
 package tools
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"testing"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/internal/test/released"
 )
 
-func TestEveryToolUpgradesTheFirstRelease(t *testing.T) {
-	pgtest.Full(t)
+func TestEveryToolUpgradesEachRelease(t *testing.T) {
 	t.Parallel()
+	released.Each(t, everyToolUpgrades)
+}
+
+func everyToolUpgrades(t *testing.T, release *released.Release) {
+	command := fmt.Sprint("install --from ", release.Schema)
 	for _, tool := range allTools {
 		t.Run(tool.name, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, tool)
-			_, err := released.First.Run(t, p.url, "migrate", "--horizon", "1m")
+			_, err := release.Run(t, p.url, "migrate", "--skew", "1s")
 			must.OK(t, err)
 			wantVersion := func(when string, want int) {
 				t.Helper()
@@ -28,11 +34,11 @@ func TestEveryToolUpgradesTheFirstRelease(t *testing.T) {
 			}
 
 			kept := p.files()
-			must.OK(t, p.write("install --from 1"))
+			must.OK(t, p.write(command))
 			if err := tool.up(t.Context(), p); err == nil {
-				t.Fatal("an upgrade for another horizon was applied")
+				t.Fatal("an upgrade for another skew allowance was applied")
 			}
-			wantVersion("after an upgrade for another horizon", 1)
+			wantVersion("after an upgrade for another skew allowance", release.Schema)
 			for _, path := range p.files() {
 				if !slices.Contains(kept, path) {
 					must.OK(t, os.Remove(path))
@@ -40,13 +46,13 @@ func TestEveryToolUpgradesTheFirstRelease(t *testing.T) {
 			}
 
 			pgtest.Exec(t, p.pool, string(must.Get(os.ReadFile("testdata/sabotage.sql"))))
-			upgrade := step{"install --from 1 --horizon 1m", "to_regproc('pgsnow.grant_reading') IS NOT NULL"}
+			upgrade := step{command + " --skew 1s", fmt.Sprintf("SELECT max(version_id) = %d FROM pgsnow.pgsnow_version", pg.LibraryVersion)}
 			p.writeStep(upgrade)
 			p.applyDespiteFailures(upgrade)
-			wantVersion("after the upgrade", 2)
+			wantVersion("after the upgrade", pg.LibraryVersion)
 			if tool.down != nil {
 				must.OK(t, tool.down(t.Context(), p))
-				wantVersion("after its Down", 2)
+				wantVersion("after its Down", pg.LibraryVersion)
 				must.OK(t, tool.up(t.Context(), p))
 			}
 		})

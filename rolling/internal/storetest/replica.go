@@ -14,18 +14,18 @@ import (
 	"github.com/pgsnow/pgsnow/scope"
 )
 
-// A replica is a store of the first release, in another process. It prunes after every call.
+// A replica is a store of an earlier release, in another process. It prunes after every call.
 type replica struct {
 	clock *Clock
 	in    *json.Encoder
 	out   *json.Decoder
 }
 
-// FirstRelease starts a store of the first release, with the suite's policy. For
+// Released starts a store of a release, with the suite's policy. For
 // kind and address, see testdata/replica. It is not safe for concurrent use.
-func FirstRelease(t *testing.T, clock *Clock, kind, address string) rolling.Store {
+func Released(t *testing.T, release *released.Release, clock *Clock, kind, address string) rolling.Store {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), released.First.Program(t, "rolling/internal/storetest/testdata/replica"), kind, address)
+	cmd := exec.CommandContext(t.Context(), release.Program(t, "rolling/internal/storetest/testdata/replica"), kind, address)
 	cmd.Stderr = os.Stderr
 	r := &replica{clock, json.NewEncoder(must.Get(cmd.StdinPipe())), json.NewDecoder(must.Get(cmd.StdoutPipe()))}
 	must.OK(t, cmd.Start())
@@ -58,11 +58,11 @@ func (r *replica) Count(_ context.Context, s scope.Scope, window time.Duration) 
 
 func (r *replica) Policy() rolling.Policy { return r.clock.Policy() }
 
-// Deploy lets the first release fill a store, and then runs today's beside it.
-// Here subject.New must open what the first release has stored.
-func Deploy(test *testing.T, subject Subject, kind, address string) {
+// Deploy lets a release fill a store, and then runs today's beside it.
+// Here subject.New must open what the release has stored.
+func Deploy(test *testing.T, release *released.Release, subject Subject, kind, address string) {
 	clock := NewClock()
-	old := FirstRelease(test, clock, kind, address)
+	old := Released(test, release, clock, kind, address)
 	t := &trial{T: test, subject: subject, clock: clock, store: old}
 	east, west := scope.MustNew("shop", "East side", ""), scope.MustNew("shop", "west", "")
 	t.add(east, Events(0, 300, t.ago(100*time.Minute))...)

@@ -1,5 +1,5 @@
 // Command replica serves a store to a test, as JSON on its standard input and
-// output. The test builds it against the first release.
+// output. The test builds it against each release.
 //
 //	replica KIND ADDRESS
 package main
