@@ -49,6 +49,7 @@ func sections() []section {
 		{"latency", "latency-across-renewals", measureLatency, []string{bwmarrin, xid}, false},
 		{"codec", "text-json-and-pgx", measureCodec, []string{bwmarrin, pgx}, false},
 		{"keys", "typed-keys", measureKeys, []string{typeID, pgx}, false},
+		{"keyrows", "rows-to-json", measureKeyRows, []string{typeID, pgx}, false},
 		{"keysize", "sizes-beside-typeid", measureKeySizes, []string{typeID}, false},
 		{"start", "starting", measureStart, []string{pgx}, false},
 		{"memory", "memory", measureMemory, nil, false},
