@@ -108,19 +108,29 @@ func (k Key[T]) Format(f fmt.State, verb rune) {
 	formatText(f, verb, string(k))
 }
 
-// AppendText implements [encoding.TextAppender]. It allocates nothing if b has room.
+// MarshalText implements [encoding.TextMarshaler].
 //
 // It does not check the key, except that a prefixed or masked one must not be a plain
 // number. A library that copies a bigint into any kind of string leaves one there.
+func (k Key[T]) MarshalText() ([]byte, error) {
+	if startsWithDigit(string(k)) && k.isPlainNumber() {
+		return nil, errPlainNumber
+	}
+	return []byte(k), nil
+}
+
+// AppendText implements [encoding.TextAppender], as [Key.MarshalText]. It allocates nothing if b has room.
 func (k Key[T]) AppendText(b []byte) ([]byte, error) {
-	if k != "" && k[0] <= '9' && isDigits(string(k)) && !formOf[T]().isDecimal() {
+	if startsWithDigit(string(k)) && k.isPlainNumber() {
 		return b, errPlainNumber
 	}
 	return append(b, k...), nil
 }
 
-// MarshalText implements [encoding.TextMarshaler], as [Key.AppendText].
-func (k Key[T]) MarshalText() ([]byte, error) { return k.AppendText(make([]byte, 0, len(k))) }
+// startsWithDigit spares a good key, which starts with a letter, the call of isPlainNumber.
+func startsWithDigit(s string) bool { return s != "" && s[0]-'0' <= 9 }
+
+func (k Key[T]) isPlainNumber() bool { return isDigits(string(k)) && !formOf[T]().isDecimal() }
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. It accepts what [ParseKey]
 // accepts, and empty text as the zero key. It leaves k unchanged on an error.

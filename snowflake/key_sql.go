@@ -95,7 +95,11 @@ func (k *Key[T]) ScanInt64(v pgtype.Int8) error {
 	if !v.Valid {
 		return errNull
 	}
-	return k.set(ID(v.Int64), nil)
+	text, err := formOf[T]().Format(ID(v.Int64)) // as in KeyOf, with fewer calls for each row
+	if err == nil {
+		*k = Key[T](text)
+	}
+	return err
 }
 
 // ScanFloat64 implements [pgtype.Float64Scanner], as [ID.ScanFloat64] does.
