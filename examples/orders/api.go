@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,7 +44,7 @@ func newAPI(pool *pgxpool.Pool, ids *idprovider.Provider) http.Handler {
 // where a real service makes sure that the caller belongs to the organisation.
 func inOrg(handle func(http.ResponseWriter, *http.Request, store.OrgID)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		org, err := snowflake.ParseOf[store.Org](r.PathValue("org"))
+		org, err := snowflake.ParseKey[store.Org](r.PathValue("org"))
 		if err != nil {
 			refuse(w, http.StatusBadRequest, err.Error())
 			return
@@ -72,7 +73,8 @@ type (
 )
 
 func (a api) present(row store.Order) order {
-	return order{row.ID, a.ids.Layout().Time(row.ID.ID), row.Replaces, row.Item, row.Quantity}
+	id, _ := row.ID.ID() // a key that was scanned always has one
+	return order{row.ID, a.ids.Layout().Time(id), row.Replaces, row.Item, row.Quantity}
 }
 
 func (a api) pageOf(rows []store.Order, next *store.OrderID) page {
@@ -92,7 +94,7 @@ func (a api) createOrg(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, "an organisation needs a name")
 		return
 	}
-	id, err := idprovider.Next[store.Org](r.Context(), a.ids)
+	id, err := idprovider.NextKey[store.Org](r.Context(), a.ids)
 	if err != nil {
 		fail(w, http.StatusServiceUnavailable, err)
 		return
@@ -114,7 +116,11 @@ func (a api) create(w http.ResponseWriter, r *http.Request, org store.OrgID) {
 		refuse(w, http.StatusBadRequest, "an order needs an item, and a quantity of 1 or more")
 		return
 	}
-	id, err := idprovider.Next[store.Order](r.Context(), a.ids)
+	if in.Replaces != nil && *in.Replaces == "" {
+		refuse(w, http.StatusBadRequest, "replaces: want a key or null, not empty text")
+		return
+	}
+	id, err := idprovider.NextKey[store.Order](r.Context(), a.ids)
 	if err != nil {
 		fail(w, http.StatusServiceUnavailable, err)
 		return
@@ -137,7 +143,7 @@ func (a api) create(w http.ResponseWriter, r *http.Request, org store.OrgID) {
 }
 
 func (a api) get(w http.ResponseWriter, r *http.Request, org store.OrgID) {
-	id, err := snowflake.ParseOf[store.Order](r.PathValue("id"))
+	id, err := snowflake.ParseKey[store.Order](r.PathValue("id"))
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
@@ -157,12 +163,13 @@ func (a api) get(w http.ResponseWriter, r *http.Request, org store.OrgID) {
 
 // list pages by key, oldest first.
 func (a api) list(w http.ResponseWriter, r *http.Request, org store.OrgID) {
-	var after store.OrderID // the zero key comes before every order
+	after, err := snowflake.KeyOf[store.Order](0) // it comes before every order
 	if cursor := r.FormValue("after"); cursor != "" {
-		if err := after.UnmarshalText([]byte(cursor)); err != nil {
-			refuse(w, http.StatusBadRequest, "after: "+err.Error())
-			return
-		}
+		after, err = snowflake.ParseKey[store.Order](cursor)
+	}
+	if err != nil {
+		refuse(w, http.StatusBadRequest, "after: "+err.Error())
+		return
 	}
 	limit, err := strconv.Atoi(cmp.Or(r.FormValue("limit"), "50"))
 	if err != nil || limit < 1 || limit > maxOrders {
@@ -189,8 +196,8 @@ func (a api) lookup(w http.ResponseWriter, r *http.Request, org store.OrgID) {
 	if !decode(w, r, &keys) {
 		return
 	}
-	if len(keys) > maxOrders {
-		refuse(w, http.StatusBadRequest, "want at most "+strconv.Itoa(maxOrders)+" keys")
+	if len(keys) > maxOrders || slices.Contains(keys, "") {
+		refuse(w, http.StatusBadRequest, "want at most "+strconv.Itoa(maxOrders)+" keys, and none empty")
 		return
 	}
 	rows, err := store.AsTenant(r.Context(), a.pool, org, func(q *store.Queries) ([]store.Order, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/examples/orders/store"
 	"github.com/pgsnow/pgsnow/idprovider"
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/pgsnowtest"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -83,7 +84,7 @@ func TestCreateAndGet(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, second)
 	}
 	raw := string(call[json.RawMessage](t, orders+"?limit=1", "", http.StatusOK))
-	if strings.Count(raw, `"ord_`) != 2 || strings.Contains(raw, first.ID.ID.String()) {
+	if strings.Count(raw, `"ord_`) != 2 || strings.Contains(raw, must.Get(first.ID.ID()).String()) {
 		t.Errorf("the key and the cursor are not masked in %s", raw)
 	}
 }
@@ -127,7 +128,7 @@ func TestBadRequests(t *testing.T) {
 	t.Parallel()
 	url := serve(t)
 	orders := newOrg(t, url)
-	noOrder, noOrg := store.OrderID{ID: 1}, store.OrgID{ID: 1}
+	noOrder, noOrg := snowflake.MustKeyOf[store.Order](1), snowflake.MustKeyOf[store.Org](1)
 	for _, c := range []struct {
 		path, body string
 		status     int
@@ -139,6 +140,9 @@ func TestBadRequests(t *testing.T) {
 		{orders + "?after=0", "", http.StatusBadRequest, "want ord_"},
 		{orders + "?limit=0", "", http.StatusBadRequest, "limit"},
 		{orders + "/lookup", `[1]`, http.StatusBadRequest, "want ord_"},
+		{orders + "/lookup", `[""]`, http.StatusBadRequest, "none empty"},
+		{orders + "/lookup", `[null]`, http.StatusBadRequest, "none empty"},
+		{orders, replacing(""), http.StatusBadRequest, "not empty text"},
 		{orders, `{"item": "tea"}`, http.StatusBadRequest, "quantity"},
 		{orders, replacing(noOrder), http.StatusUnprocessableEntity, "does not exist"},
 		{"/orgs", `{}`, http.StatusBadRequest, "name"},
@@ -160,7 +164,7 @@ func TestCreatedComesFromTheID(t *testing.T) {
 		t.Fatal(err)
 	}
 	now = now.Add(time.Hour)
-	got := api{ids: ids}.present(store.Order{ID: store.OrderID{ID: ids.MustNext()}})
+	got := api{ids: ids}.present(store.Order{ID: snowflake.MustKeyOf[store.Order](ids.MustNext())})
 	if !got.Created.Equal(now) {
 		t.Errorf("created %v, want %v", got.Created, now)
 	}
@@ -178,5 +182,5 @@ func TestReadiness(t *testing.T) {
 		t.Fatal(err)
 	}
 	call[struct{}](t, server.URL+"/readyz", "", http.StatusServiceUnavailable)
-	call[struct{}](t, server.URL+"/orgs/"+store.OrgID{ID: 1}.String()+"/orders", tea, http.StatusServiceUnavailable)
+	call[struct{}](t, server.URL+"/orgs/"+snowflake.MustKeyOf[store.Org](1).String()+"/orders", tea, http.StatusServiceUnavailable)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/examples/orders/store"
 	"github.com/pgsnow/pgsnow/idprovider"
+	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/pgsnowtest"
 )
 
@@ -89,7 +90,7 @@ func TestTwoReplicas(t *testing.T) {
 	}
 	clients.Wait()
 	layout := database.IDs.Layout()
-	workerA, workerB := layout.Worker(created[0].ID), layout.Worker(created[50].ID)
+	workerA, workerB := layout.Worker(must.Get(created[0].ID())), layout.Worker(must.Get(created[50].ID()))
 	if workerA == workerB {
 		t.Errorf("both replicas mint on worker %d", workerA)
 	}

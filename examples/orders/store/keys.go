@@ -14,9 +14,9 @@ func (Order) IDForm() snowflake.Form { return snowflake.Masked("ord", Mask) }
 // sqlc takes no generic name, so sqlc.yaml uses these.
 type (
 	// OrgID is an organisation's key.
-	OrgID = snowflake.Of[Org]
+	OrgID = snowflake.Key[Org]
 	// OrderID is an order's key.
-	OrderID = snowflake.Of[Order]
+	OrderID = snowflake.Key[Order]
 	// OrderIDs is an array of orders' keys.
-	OrderIDs = snowflake.ListOf[Order]
+	OrderIDs = snowflake.Keys[Order]
 )

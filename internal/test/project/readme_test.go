@@ -69,6 +69,7 @@ func TestFiveLinesOfTheREADMERun(t *testing.T) {
 
 var (
 	link        = regexp.MustCompile(`\]\(([^):# ]*)(?:#([^)]*))?\)`)
+	code        = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`") // where F[T](x) is no link
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	punctuation = regexp.MustCompile(`[^\w -]`)
 )
@@ -87,7 +88,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		if err != nil || filepath.Ext(path) != ".md" {
 			return err
 		}
-		for _, match := range link.FindAllStringSubmatch(string(must.Get(os.ReadFile(path))), -1) {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(string(must.Get(os.ReadFile(path))), ""), -1) {
 			target := filepath.Join(filepath.Dir(path), cmp.Or(match[1], filepath.Base(path)))
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)

@@ -1,0 +1,2 @@
+// Package graph is what gqlgen generates from schema.graphql.
+package graph
