@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/pgsnow/pgsnow/internal/adopt/suspect"
 	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/sqltext"
 )
@@ -111,6 +112,16 @@ func readCatalog(ctx context.Context, conn *pgx.Conn, schema string) (*catalog, 
 			c.byID[col.columnID] = col
 			return col, err
 		})
+		if err != nil {
+			return err
+		}
+		// These are the columns that the plan would follow a key into, such as those that a trigger fills.
+		holders, err := suspect.Holders(ctx, tx)
+		for holder := range holders {
+			if col := c.byID[columnID{holder.Table, int(holder.Number)}]; col != nil && col.Role == otherBigint {
+				col.Role = key
+			}
+		}
 		return err
 	})
 }

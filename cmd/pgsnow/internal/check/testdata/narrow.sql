@@ -69,6 +69,9 @@ INSERT INTO notes (legacy) SELECT id FROM users; -- want: the column legacy is i
 SELECT * FROM notes WHERE reader = $1::int; -- want: public.notes.reader, which your queries use for the key public.users.id
 SELECT * FROM notes JOIN users ON users.id = reader;
 
+-- Only a trigger shows that this column holds keys.
+SELECT * FROM history WHERE subject = $1::int; -- want: the key public.history.subject
+
 -- What no longer resolves.
 SELECT name,
     rank_of(id) FROM users; -- want: function rank_of(bigint) does not exist

@@ -15,3 +15,6 @@ CREATE TABLE "odd { name" ("a ) b" bigint PRIMARY KEY, ":c" integer);
 CREATE VIEW buyers AS SELECT buyer AS who, count(*) AS orders FROM orders GROUP BY buyer;
 CREATE VIEW short_users AS SELECT id::integer AS short FROM users;
 CREATE FUNCTION rank_of(integer) RETURNS integer RETURN 1;
+CREATE TABLE history (subject bigint);
+CREATE FUNCTION remember() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO history VALUES (OLD.id); RETURN NULL; END$$;
+CREATE TRIGGER remember AFTER DELETE ON users FOR EACH ROW EXECUTE FUNCTION remember();
