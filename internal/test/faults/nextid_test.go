@@ -191,8 +191,8 @@ func connect(pg *server) *pgx.Conn {
 }
 
 // One session has read the clock and is about to move the counter there. The clock
-// steps back, so that the counter looks current to another, which mints on. Were
-// that one able to pass the first one's target, the counter would then move back.
+// steps back, so that the counter looks current to another, which mints on past the first
+// one's target. The first must then see that the counter has left the millisecond that it saw.
 func TestNextIDPausedWhileTheClockStepsBack(t *testing.T) {
 	t.Parallel()
 	pg := newServerWithClock(t)
@@ -225,27 +225,13 @@ func TestNextIDPausedWhileTheClockStepsBack(t *testing.T) {
 		millisecond := fmt.Sprintf(`INSERT INTO public.%q SELECT FROM generate_series(1, %d)`, name, 1<<layoutNamed(t, name).SequenceBits)
 
 		pg.setClock(-time.Hour)
-		var done, resumed atomic.Bool
-		sessions.Go(func() error {
-			defer done.Store(true)
-			for i := 0; i < rounds && !resumed.Load(); i++ {
-				if _, err := other.Exec(t.Context(), millisecond); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		await(t, "the second session is held up or done", func() bool { return done.Load() || pg.int(waiters) == 2 })
-		escaped := done.Load()
-		resumed.Store(true)
+		for range rounds {
+			must.Get(other.Exec(t.Context(), millisecond))
+		}
 		must.OK(t, gate.Close(t.Context()))
-		await(t, "the second session is done", done.Load)
 		if err := sessions.Wait(); err != nil {
 			t.Fatalf("layout %s: %v", name, err)
 		}
 		pg.exec(millisecond)
-		if escaped {
-			t.Errorf("layout %s: the second session left its millisecond while the first was moving the counter", name)
-		}
 	}
 }
