@@ -195,26 +195,22 @@ func TestAdoptRefusesCertainBreakageUnlessAccepted(t *testing.T) {
 	d.exec("INSERT INTO log VALUES (pgsnow.next_id())")
 }
 
-func TestAnalyze(t *testing.T) {
+func TestSurvey(t *testing.T) {
 	t.Parallel()
 	pool := pgtest.Pool(t) // with no ID space
 	pgtest.Exec(t, pool, `CREATE TABLE a (id smallserial PRIMARY KEY); INSERT INTO a VALUES (7); SELECT setval('a_id_seq', 9);
 		CREATE TABLE b (a smallint REFERENCES a, n integer) PARTITION BY LIST (n);
 		CREATE TABLE b_all PARTITION OF b DEFAULT; INSERT INTO b SELECT 7 FROM generate_series(1, 100); ANALYZE b;
 		CREATE TABLE c (id serial PRIMARY KEY CONSTRAINT small CHECK (id < 100))`)
-	got, err := adopt.Analyze(t.Context(), pool, nil, adopt.AdoptConfig{})
+	got, err := adopt.Make(t.Context(), pool, adopt.Request{Survey: true})
 	must.OK(t, err)
-	key := adopt.AnalyzedKey{Column: "public.a.id", Type: "smallint", Generator: "nextval('public.a_id_seq'::regclass)", Highest: 9, Limit: 32767, Known: true}
-	if len(got.Keys) != 2 || got.Keys[0] != key {
+	if k := got.Keys[0]; len(got.Keys) != 2 || k.Column != "public.a.id" || k.Generator != "nextval('public.a_id_seq'::regclass)" || k.Highest != 9 || k.Limit != 32767 || !k.Known {
 		t.Errorf("keys: %+v", got.Keys)
 	}
-	if len(got.Tables) != 3 || got.Tables[2].Name != "public.b" || got.Tables[2].Rows != 100 || got.Tables[2].Bytes == 0 {
-		t.Errorf("tables: %+v", got.Tables)
+	if len(got.Rewrites) != 3 || got.Rewrites[2].Table != "public.b" || got.Rewrites[2].Rows != 100 || got.Rewrites[2].Bytes == 0 {
+		t.Errorf("tables: %+v", got.Rewrites)
 	}
-	if len(got.Obstacles) != 1 || !strings.Contains(got.Obstacles[0], "constraint small") {
-		t.Errorf("obstacles: %q", got.Obstacles)
-	}
-	if len(got.OnlineObstacles) == 0 || !strings.Contains(got.OnlineObstacles[0], "public.b is partitioned") {
-		t.Errorf("online obstacles: %q", got.OnlineObstacles)
+	if obstacles := got.Texts(adopt.Obstacle); len(obstacles) != 1 || !strings.Contains(obstacles[0], "constraint small") {
+		t.Errorf("obstacles: %q", obstacles)
 	}
 }

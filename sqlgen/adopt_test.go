@@ -285,9 +285,11 @@ func TestAdoptInPlaceHandlesWhatOnlineRefuses(t *testing.T) {
 		CREATE PUBLICATION feed FOR TABLE t;
 		CREATE TRIGGER über BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
 		ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY`)
+	pgtest.Exec(t, d.admin, "ALTER TABLE t ALTER n SET DEFAULT 1; SELECT setval('t_id_seq', 1)"+ballast("t", 11)+ballast("split", 11))
 	_, err := sqlgen.Adopt(t.Context(), d.pool, "t", sqlgen.AdoptConfig{Online: true})
 	wantError(t, err, sqlgen.ErrUnsupported, "t_id_n_key", "t_id_excl", "public.split is partitioned",
 		"check someday", "rule tell", "publication feed", "über", "row security hides rows of public.t")
+	d.exec("ALTER TABLE t DROP ballast; ALTER TABLE split DROP ballast")
 
 	before := d.snapshot()
 	m := d.adopt("t", sqlgen.AdoptConfig{})

@@ -100,7 +100,8 @@ const (
 	plainNoTransaction = `-- atlas:txmode none
 
 -- Apply this file outside a transaction: psql -v ON_ERROR_STOP=1 -f FILE
--- Flyway needs executeInTransaction=false for it.`
+-- Flyway needs executeInTransaction=false for it, and
+-- flyway.postgresql.transactional.lock=false, or it hangs at CREATE INDEX CONCURRENTLY.`
 )
 
 func (p parts) plain() []File {

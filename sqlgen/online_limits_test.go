@@ -1,6 +1,7 @@
 package sqlgen_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -72,21 +73,73 @@ func TestOnlineProgressIsTheOwnersAlone(t *testing.T) {
 	d.want("SELECT DISTINCT grantee::regrole::text FROM pg_class, aclexplode(relacl) WHERE relname = 'pgsnow_t_progress'", d.owner)
 }
 
+// ballast makes a table too large to be rewritten within the swap, at the cost of one row.
+func ballast(table string, megabytes int) string {
+	return fmt.Sprintf(`; ALTER TABLE %[1]s ADD ballast text; ALTER TABLE %[1]s ALTER ballast SET STORAGE EXTERNAL;
+		INSERT INTO %[1]s (ballast) VALUES (repeat('x', %[2]d << 20))`, table, megabytes)
+}
+
+// Each table that cannot have shadows is rewritten within the swap while it is small, and refused once it is large.
+func TestOnlineRewritesSmallTablesInPlace(t *testing.T) {
+	t.Parallel()
+	const tables = `CREATE TABLE t (id serial PRIMARY KEY); INSERT INTO t DEFAULT VALUES;
+		CREATE TABLE r (id serial, t integer REFERENCES t CHECK (t > 0), n integer)`
+	const filled = "; CREATE INDEX ON r ((t + 1)); ALTER INDEX r_expr_idx ALTER 1 SET STATISTICS 7; CREATE VIEW v AS SELECT t FROM r; INSERT INTO r (t) VALUES (1)"
+	const partitioned = " PARTITION BY LIST (n); CREATE TABLE rest PARTITION OF r DEFAULT"
+	cases := map[string]string{
+		"public.r is inherited from": "; CREATE TABLE child (also integer REFERENCES t) INHERITS (r)",
+		"public.r is partitioned":    partitioned,
+		"constraint, which cannot":   "; ALTER TABLE r ADD UNIQUE (t) DEFERRABLE",
+		"without a list of columns":  "; CREATE FUNCTION f() RETURNS void LANGUAGE sql AS 'INSERT INTO r VALUES (1, 1, 1)'",
+	}
+	d := newDatabase(t)
+	if d.serverIs(18) {
+		cases["check later on public.r is NOT VALID"] = "; ALTER TABLE r ADD CONSTRAINT later NOT NULL id NOT VALID"
+	}
+	for want, setUp := range cases {
+		d.reset(tables + setUp + filled)
+		before, inPlace := d.snapshot(), d.adopt("t", sqlgen.AdoptConfig{})
+		m := d.adopt("t", online)
+		m.says("The swap rewrites these small tables", "public.r")
+		inPlace.up()
+		adopted := d.snapshot()
+		inPlace.down()
+		m.up()
+		d.wantSnapshot(want+": after Up", adopted)
+		m.down()
+		d.wantSnapshot(want+": after Down", before)
+
+		d.exec(ballast("r", 11))
+		_, err := sqlgen.Adopt(t.Context(), d.pool, "t", online)
+		wantError(t, err, sqlgen.ErrUnsupported, want)
+	}
+}
+
+// A file that was written from a copy without rows must not hold a large table under its lock.
+func TestOnlineStopsAtASmallTableThatIsLarge(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	d.exec("CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE child () INHERITS (t)")
+	m := d.adopt("t", online)
+	d.exec(ballast("child", 21))
+	before := d.schema()
+	wantError(t, m.run(t.Context(), true), nil, "t cannot be changed online, and at 2")
+	wantSame(t, "afterwards", d.schema(), before)
+}
+
 func TestOnlineRefusesWhatOnlyInPlaceCanDo(t *testing.T) {
 	t.Parallel()
 	const table = "CREATE TABLE t (id serial PRIMARY KEY, n integer);"
 	d := newDatabase(t)
 	cases := map[string]string{
-		"public.t is inherited from":             table + "CREATE TABLE child () INHERITS (t)",
-		"public.r is partitioned":                table + "CREATE TABLE r (t integer REFERENCES t, n integer) PARTITION BY LIST (n)",
 		"materialized view public.m would be":    table + "CREATE VIEW v AS TABLE t; CREATE MATERIALIZED VIEW m AS TABLE v",
 		"public.wipe() has a statement that can": table + "CREATE PROCEDURE wipe() BEGIN ATOMIC DELETE FROM t WHERE id > 0; END",
+		"its foreign keys cannot be restored": table + "CREATE TABLE r (t bigint REFERENCES t, n integer) PARTITION BY LIST (n); CREATE TABLE rest PARTITION OF r DEFAULT" +
+			ballast("r", 11),
 	}
 	if d.serverIs(18) {
-		cases["check later on public.t is NOT VALID"] = table + "INSERT INTO t DEFAULT VALUES; ALTER TABLE t ADD CONSTRAINT later NOT NULL n NOT VALID"
-		cases["check unknown on public.r is NOT VALID"] = table +
-			"CREATE TABLE r (t integer REFERENCES t); INSERT INTO r VALUES (NULL); ALTER TABLE r ADD CONSTRAINT unknown NOT NULL t NOT VALID"
-		cases["WITHOUT OVERLAPS"] = "CREATE EXTENSION btree_gist; CREATE TABLE t (id serial, during tstzrange, PRIMARY KEY (id, during WITHOUT OVERLAPS))"
+		cases["WITHOUT OVERLAPS"] = "CREATE EXTENSION btree_gist; CREATE TABLE t (id serial, during tstzrange DEFAULT '(,)', PRIMARY KEY (id, during WITHOUT OVERLAPS))" +
+			ballast("t", 11)
 	}
 	for want, setUp := range cases {
 		d.reset(setUp)

@@ -205,7 +205,7 @@ func TestOnlineNeverSwapsInAWrongValue(t *testing.T) {
 }
 
 // The server prints these with lists of columns, which would name other columns once the key is the last.
-func TestOnlineRefusesWhatReliesOnTheOrderOfColumns(t *testing.T) {
+func TestOnlineKeepsWhatReliesOnTheOrderOfColumns(t *testing.T) {
 	t.Parallel()
 	const table = `CREATE TABLE t (id serial PRIMARY KEY, n integer); INSERT INTO t VALUES (1, 2);
 		CREATE FUNCTION every_t() RETURNS SETOF t LANGUAGE sql AS 'TABLE t';`
@@ -218,8 +218,11 @@ func TestOnlineRefusesWhatReliesOnTheOrderOfColumns(t *testing.T) {
 		"POLICY x ON t USING (id IN (SELECT id FROM every_t()))",
 	} {
 		d.reset(table + "CREATE " + object)
-		_, err := sqlgen.Adopt(t.Context(), d.pool, "t", online)
-		wantError(t, err, sqlgen.ErrUnsupported, "relies on the order of the columns of public.t")
+		rows := d.rows()
+		m := d.adopt("t", online)
+		m.says("The swap rewrites these small tables")
+		m.up()
+		wantSame(t, "after Up", d.rows(), rows)
 	}
 
 	d.reset(table + `CREATE VIEW by_name AS SELECT id, t AS whole, g FROM t, generate_series(1, 2) AS g;

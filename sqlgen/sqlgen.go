@@ -9,8 +9,9 @@
 //   - [Table] creates a table whose key is a Snowflake ID.
 //   - [Adopt] moves a serial, bigserial or identity key to Snowflake IDs, in
 //     one transaction or while the table stays in use. [AdoptTables] and
-//     [AdoptAll] move several keys in one file. The command "pgsnow plan" says
-//     beforehand what they would do.
+//     [AdoptAll] move several keys in one file.
+//   - [Plan] lists the decisions that a whole database needs, for people to edit,
+//     and [AdoptPlan] follows them.
 //   - [Widen] makes integer columns bigint, and nothing else.
 //   - [Partitions] splits a table by hour, day, week or month, on its key.
 //   - [Keys] installs SQL functions that mask and unmask keys.

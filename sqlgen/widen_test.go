@@ -63,6 +63,28 @@ func TestAdoptMendsAForgottenColumn(t *testing.T) {
 	})
 }
 
+func TestWidenMendsACappedSequence(t *testing.T) {
+	t.Parallel()
+	d := newDatabase(t)
+	d.exec(`CREATE TABLE a (id serial); ALTER TABLE a ALTER id TYPE bigint;
+		CREATE TABLE b (id bigint GENERATED ALWAYS AS IDENTITY (MAXVALUE 5000));
+		CREATE TABLE c (id serial); ALTER SEQUENCE c_id_seq AS bigint MAXVALUE 2147483647;
+		CREATE TABLE e (id serial); ALTER TABLE e ALTER id TYPE bigint; ALTER SEQUENCE e_id_seq MAXVALUE 99;
+		CREATE TABLE ring (id bigint GENERATED ALWAYS AS IDENTITY (MAXVALUE 9 CYCLE))`)
+	before := d.snapshot()
+	for _, columns := range [][]string{{"a.id", "b.id", "e.id"}, {"a.id", "c.id"}} {
+		m := d.widen(true, columns...)
+		m.up()
+		if n := d.count("SELECT count(*) FROM pg_sequences WHERE sequencename LIKE '__id_seq' AND max_value > 2^62"); n != int64(len(columns)) {
+			t.Errorf("%q: %d sequences are wide", columns, n)
+		}
+		m.down()
+		d.wantSnapshot("after Down", before)
+	}
+	_, err := sqlgen.Widen(t.Context(), d.pool, []string{"ring.id"}, sqlgen.WidenConfig{})
+	wantError(t, err, sqlgen.ErrUnsupported, "a bigint already")
+}
+
 func TestWidenRejectsBadCalls(t *testing.T) {
 	t.Parallel()
 	for _, columns := range [][]string{nil, {"id"}, {"a.b.c.d"}} {

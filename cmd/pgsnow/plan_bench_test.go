@@ -11,8 +11,8 @@ import (
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
 
-// plannedTable is table %[1]d, which refers to table %[2]d with a foreign key and without.
-const plannedTable = `
+// benchTable is table %[1]d, which refers to table %[2]d with a foreign key and without.
+const benchTable = `
 	CREATE TABLE t%[1]d (id serial PRIMARY KEY, up integer REFERENCES t%[2]d, last_t%[2]d_id integer, signer_id integer, x integer, quantity integer);
 	CREATE INDEX ON t%[1]d (up);
 	INSERT INTO t%[1]d (up, last_t%[2]d_id, signer_id, x, quantity) SELECT 1, n, n %% 4, 1000 + n %% 200, n %% 9 FROM generate_series(1, 1200) AS n;
@@ -27,7 +27,7 @@ func BenchmarkPlanAll(b *testing.B) {
 		url := pgtest.URL(b)
 		pool := pgtest.Connect(b, url)
 		for n := range tables {
-			pgtest.Exec(b, pool, fmt.Sprintf(plannedTable, n, n/2))
+			pgtest.Exec(b, pool, fmt.Sprintf(benchTable, n, n/2))
 		}
 		pgtest.Exec(b, pool, "VACUUM ANALYZE")
 		return func() float64 {
@@ -37,7 +37,7 @@ func BenchmarkPlanAll(b *testing.B) {
 				b.Fatal(stderr.String())
 			}
 			seconds := time.Since(start).Seconds()
-			var report planReport
+			var report planJSON
 			must.OK(b, json.Unmarshal([]byte(stdout.String()), &report))
 			if len(report.Rewrites) != tables || len(report.Functions) != tables || len(report.Suspects) < 3*tables || !report.Online {
 				b.Fatalf("an incomplete plan: %.2000s", stdout.String())

@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -38,7 +40,7 @@ func TestPlanReports(t *testing.T) {
 	pgtest.Exec(t, pgtest.Connect(t, url), library+"; GRANT pg_read_all_data TO "+role+"; ALTER ROLE "+role+" SET default_transaction_read_only = on")
 
 	out := cli(t, "", "plan", "books", "--database-url", reader)
-	wantWords(t, out, 0, "possible in place, but not online", "25.0%  8192 of 32767", "public.loans", "--accept 'public.keep()'",
+	wantWords(t, out, 0, "not possible yet", "25.0%  8192 of 32767", "public.loans", "is run by a trigger of public.books", "--accept 'public.keep()'", "2^53",
 		"likely    public.pulped.n integer", "gets a copy of public.books.id from function public.keep()", `possible  public."wishes\u001b".signer_id`, "::int")
 	if strings.Contains(out.stdout, "\x1b") || strings.Contains(out.stdout, "year") {
 		t.Errorf("a control character or the year is in:\n%s", out.stdout)
@@ -76,9 +78,58 @@ func TestPlanTheFileAndDoctorNameTheSame(t *testing.T) {
 	names := []string{"public.pulped.n", "first_book_id", "signer_id", "public.keep()"}
 
 	wantWords(t, cli(t, "", "plan", "books", "--database-url", url), 0, names...)
-	file := cli(t, "", "sql", "adopt", "books", "--format", "plain", "--database-url", url)
+	file := cli(t, "", "sql", "adopt", "books", "--accept", "keep", "--format", "plain", "--database-url", url)
 	wantWords(t, file, 0, names...)
 	pgtest.Exec(t, pool, file.stdout)
 	wantWords(t, cli(t, "", "doctor", "--skip", "fsync", "--database-url", url), 1, append(names, "found 3 problems", "pgsnow sql widen public.pulped.n")...)
-	wantWords(t, cli(t, "", "plan", "--all", "--database-url", url), 0, append(names, "no key to adopt")...)
+	wantWords(t, cli(t, "", "plan", "--all", "--database-url", url), 0, append(names, "1 adopted already")...)
+}
+
+func TestPlanIsSavedEditedAndFollowed(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	pool := pgtest.Connect(t, url)
+	pgtest.Exec(t, pool, library)
+	path := filepath.Join(t.TempDir(), "adopt.plan")
+	pgsnow := func(args ...string) outcome { return cli(t, "", append(args, "--database-url", url)...) }
+
+	wantWords(t, pgsnow("plan", "--all", "--save", path), 0, "No ID space is installed yet", "1 to mend or accept", "pgsnow sql adopt --plan "+path)
+	statusSpace(t, url)
+	wantWords(t, pgsnow("sql", "adopt", "--plan", path), 1, "put this in the plan: accept public.keep()")
+	saved := string(must.Get(os.ReadFile(path)))
+	must.OK(t, os.WriteFile(path, []byte(strings.Replace(saved, "\nmend ", "\naccept ", 1)), 0o600))
+	wantWords(t, pgsnow("plan", "--all", "--save", path), 1, "may hold your decisions")
+	wantWords(t, pgsnow("plan", "--plan", path), 0, "possible in place and online")
+	file := pgsnow("sql", "adopt", "--plan", path, "--format", "plain")
+	pgtest.Exec(t, pool, file.stdout)
+	pgtest.Exec(t, pool, "INSERT INTO pulped VALUES (pgsnow.next_id())")
+
+	wantWords(t, cli(t, "keep books.id\nwidne books.year", "sql", "adopt", "--plan", "-"), 2, `line 2: "widne"`)
+	wantWords(t, pgsnow("sql", "adopt", "--plan", path, "--all"), 2, "neither tables nor --all")
+	wantWords(t, pgsnow("sql", "adopt", "--plan", path+"s"), 1, "reading the plan")
+}
+
+func TestPlanOpensWithTotalsAndFoldsTenants(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	pool := pgtest.Connect(t, url)
+	for _, tenant := range []string{"t1", "t2", "t3", "odd"} {
+		pgtest.Exec(t, pool, strings.ReplaceAll(`CREATE SCHEMA @; CREATE TABLE @.users (id serial PRIMARY KEY); CREATE TABLE @.tags (id serial PRIMARY KEY);
+			CREATE TABLE @.accounts (id uuid PRIMARY KEY, user_id int); CREATE TABLE @.events (tag int REFERENCES @.tags) PARTITION BY HASH (tag)`, "@", tenant))
+	}
+	pgtest.Exec(t, pool, "ALTER TABLE odd.accounts ADD signer_id int; SELECT setval('t2.users_id_seq', 1 << 30)")
+	out := cli(t, "", "plan", "--all", "--database-url", url)
+	rest := out.stdout
+	for _, part := range []string{
+		"4 to adopt, 4 blocked", "3 schemas are alike", "this blocks t1.tags.id", "odd.accounts.signer_id", "t2.users.id", "50.0%", "t1.accounts\n", "type uuid",
+	} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			t.Fatalf("%q is missing or out of order in %+v", part, out)
+		}
+	}
+	if strings.Contains(out.stdout, "t3.") {
+		t.Errorf("a tenant is not folded:\n%s", out.stdout)
+	}
+	wantWords(t, cli(t, "", "plan", "t1.accounts", "--database-url", url), 0, "type uuid", "can stay as it is")
 }

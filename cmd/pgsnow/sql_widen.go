@@ -14,7 +14,8 @@ func newSQLWidenCommand() *cobra.Command {
 		Short: "Print a migration that makes integer columns bigint",
 		Long: `Print a migration that makes a bigint of each column, and of every column that
 refers to one. An array becomes bigint[]. Defaults stay, and the sequence of a
-serial or identity column is widened with it. It needs no ID space.
+serial or identity column is widened with it. For a column that is a bigint
+already, it widens a sequence that still ends earlier. It needs no ID space.
 
 Use it to mend a column that was forgotten, or to widen a key ahead of "adopt",
 which then rewrites nothing. It restores and refuses as "adopt" does.`,
@@ -22,7 +23,7 @@ which then rewrites nothing. It restores and refuses as "adopt" does.`,
   pgsnow sql widen sales.orders.id --online > migrations/00009_widen_orders.sql`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := rejectZero(cmd, "lock-timeout"); err != nil {
+			if err := rejectZero(cmd, "lock-timeout", "max-lag"); err != nil {
 				return err
 			}
 			pool, err := database.connect(cmd.Context())
@@ -35,8 +36,7 @@ which then rewrites nothing. It restores and refuses as "adopt" does.`,
 		},
 	}
 	database.register(cmd)
-	cmd.Flags().BoolVar(&cfg.Online, "online", false, onlineUsage)
 	cmd.Flags().StringArrayVar(&cfg.Accept, "accept", nil, acceptUsage)
-	cmd.Flags().DurationVar(&cfg.LockTimeout, "lock-timeout", 0, lockTimeoutUsage)
+	registerFormFlags(cmd, &cfg.Online, &cfg.LockTimeout, &cfg.Pause, &cfg.MaxLag)
 	return cmd
 }

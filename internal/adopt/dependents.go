@@ -10,8 +10,31 @@ import (
 // dependents are the objects that a migration drops and restores around its
 // change, and the tables that it must lock to do so.
 type dependents struct {
-	objects []*catalog.Object   // in the order of dropping
-	Locked  []*catalog.Relation // the changed tables first
+	objects []*catalog.Object // in the order of dropping
+	Locked  tables            // the changed tables first
+}
+
+// findDependents returns what stands in the way of widening. The dropped sequences do not come back.
+func (p planner) findDependents(ctx context.Context, r *reach, dropped map[catalog.OID]bool, saved *recorded) (dependents, error) {
+	objects, err := p.reader.Dependents(ctx, r.narrow)
+	if err != nil {
+		return dependents{}, err
+	}
+	objects = slices.DeleteFunc(objects, func(o *catalog.Object) bool { return o.Kind == catalog.OwnedSequence && dropped[o.OID] })
+	if err := p.reader.Probe(ctx, r.narrow, objects); err != nil {
+		return dependents{}, err
+	}
+	for _, o := range objects {
+		o.Populated = o.Populated || o.Kind == catalog.MaterializedView && saved != nil && saved.filled[o.OID]
+	}
+	// Locking a table locks its partitions. They are named only where row security must be lifted.
+	locked := r.Changed()
+	for _, c := range r.narrow {
+		if c.Inherited && c.Table.ForceRowSecurity {
+			locked = append(locked, c.Table)
+		}
+	}
+	return gather(ctx, p.reader, p.findings, locked, objects)
 }
 
 // gather refuses the objects that cannot be restored, and keeps the others.
@@ -21,12 +44,18 @@ func gather(ctx context.Context, r *catalog.Reader, f *findings, changed []*cata
 		noteOwner(f, t)
 	}
 	for _, o := range objects {
-		switch {
-		case o.Kind == catalog.Other:
-			f.refuse("%s depends on what must change; drop it before the migration and create it again after", o.Description)
+		if o.Kind == catalog.Other {
+			o.Problem = "depends on what must change; drop it before the migration and create it again after"
+		}
+		if o.Problem != "" {
+			culprits, err := r.Culprits(ctx, o)
+			if err != nil {
+				return d, err
+			}
+			f.refuseAll(culprits, "%s %s", o.Description, o.Problem)
+		}
+		if o.Kind == catalog.Other {
 			continue
-		case o.Problem != "":
-			f.refuse("%s %s", o.Description, o.Problem)
 		}
 		d.objects = append(d.objects, o)
 		if o.Kind == catalog.Routine && !o.Mine {
@@ -45,10 +74,11 @@ func gather(ctx context.Context, r *catalog.Reader, f *findings, changed []*cata
 			}
 			noteOwner(f, t)
 			if t.IsTable {
-				d.Locked = appendNew(d.Locked, t)
+				d.Locked = append(d.Locked, t)
 			}
 		}
 	}
+	d.Locked = distinct(d.Locked)
 	return d, nil
 }
 
@@ -162,9 +192,9 @@ type states []*catalog.State
 func (s states) Sources() []string {
 	var sources []string
 	for _, state := range s {
-		sources = appendNew(sources, state.Source)
+		sources = append(sources, state.Source)
 	}
-	return sources
+	return distinct(sources)
 }
 
 // HasRoutine reports whether one of them is a function's or a procedure's.

@@ -1,12 +1,15 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/pgsnow/pgsnow/internal/adopt/catalog"
+	"github.com/pgsnow/pgsnow/internal/adopt/suspect"
 	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
@@ -16,17 +19,21 @@ import (
 // equal to it. A validated check proves that they are equal in every row, and
 // only then does one short transaction swap them. Whatever scans a table runs
 // under locks that block neither reads nor writes.
+//
+// A table that can have no shadows is rewritten within the swap, if it is small.
 type online struct {
-	*adoption
-	AttemptTimeout time.Duration
+	*change
+	AttemptTimeout, Pause, MaxLag time.Duration
 
 	// Helpers that live as long as the migration is unfinished.
 	Progress, Attempt, Run, Backfill, CleanUp catalog.SQL
 	Trigger                                   catalog.SQL
 
-	Tables  []*shadowTable
-	Indexes []*shadowIndex
-	Swap    struct {
+	Tables    []*shadowTable
+	Rewritten tables // within the swap
+	Small     tables // the swap reads all their rows
+	Indexes   []*shadowIndex
+	Swap      struct {
 		Locks                string // an array's elements
 		States               states
 		Drop, Rename, Create script
@@ -34,9 +41,11 @@ type online struct {
 	Validations []validation
 	StandIns    []standIn
 
-	home   *catalog.Relation // the helpers are in its schema
-	prefix string            // of the helpers' names
-	names  []string          // of every helper, to see that they are free
+	inPlace  map[catalog.OID]bool // Rewritten, with their partitions and children
+	tooLarge map[catalog.OID]bool // those of Small that are refused
+	home     *catalog.Relation    // the helpers are in its schema
+	prefix   string               // of the helpers' names
+	names    []string             // of every helper, to see that they are free
 }
 
 type shadowTable struct {
@@ -113,24 +122,45 @@ type validation struct{ Table, Name catalog.SQL }
 // Step returns the name of the step that validates the constraint.
 func (v validation) Step() catalog.SQL { return "validate " + v.Name + " on " + v.Table }
 
-// planOnline plans the online form, and refuses what that could not do safely.
-func (a *adoption) planOnline(ctx context.Context) (*online, error) {
-	home := a.Changed()[0]
-	o := &online{adoption: a, AttemptTimeout: a.onlineTimeout, home: home, prefix: helperPrefix(home)}
+// An onlinePlanner fills in an online. Its findings concern that form alone.
+type onlinePlanner struct {
+	planner
+	*online
+	d dependents
+}
+
+// planOnline plans the online form, and records what that could not do safely.
+func (p planner) planOnline(ctx context.Context, d draft, functions []suspect.Function) (*online, error) {
+	home := d.Changed()[0]
+	o := onlinePlanner{p.afresh(), &online{
+		change: d.change, AttemptTimeout: cmp.Or(p.LockTimeout, defaultAttemptTimeout), Pause: p.Pause, MaxLag: p.MaxLag,
+		home: home, prefix: helperPrefix(home), inPlace: map[catalog.OID]bool{}, tooLarge: map[catalog.OID]bool{},
+	}, d.dependents}
 	o.Progress = o.helper("progress")
 	o.Attempt = o.helper("attempt")
 	o.Run = o.helper("run")
 	o.Backfill = o.helper("backfill")
 	o.CleanUp = o.helper("clean_up")
 	o.Trigger = ident(o.TriggerName())
-	o.planTables()
 
+	if err := o.chooseSmall(ctx, functions); err != nil {
+		return nil, err
+	}
+	o.planTables()
 	for _, plan := range []func(context.Context) error{o.check, o.planIndexes, o.planSwap, o.planStandIns, o.checkNames} {
 		if err := plan(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return o, nil
+	for _, f := range o.all {
+		p.add(map[Kind]Kind{Obstacle: OnlineObstacle, Note: OnlineNote}[f.Kind], nil, f.Text)
+	}
+	return o.online, nil
+}
+
+// Shadowed returns the columns that get a shadow.
+func (o *online) Shadowed() []*catalog.Column {
+	return slices.DeleteFunc(o.Narrow(), func(c *catalog.Column) bool { return o.inPlace[c.Table.OID] })
 }
 
 // ProgressRights keeps default privileges from letting others write the progress.
@@ -149,8 +179,8 @@ func (o *online) TriggerName() string { return "~" + o.prefix }
 
 func shadowName(name string) string { return suffixed(name, "_pgsnow") }
 
-func (o *online) planTables() {
-	for i, t := range o.Widened() {
+func (o onlinePlanner) planTables() {
+	for i, t := range tablesOf(o.Shadowed()) {
 		st := &shadowTable{Relation: t, Function: o.helper(fmt.Sprint("copy_", i+1)), Check: ident(o.prefix + "_equal")}
 		for j, c := range o.NarrowIn(t) {
 			st.Shadows = append(st.Shadows, shadowColumn{c, ident(shadowName(c.RawName)), ident(fmt.Sprint(o.prefix, "_not_null_", j+1))})
@@ -160,22 +190,22 @@ func (o *online) planTables() {
 }
 
 // planStandIns plans to show sqlc the new types of the tables' and the views' columns.
-func (o *online) planStandIns(ctx context.Context) error {
+func (o onlinePlanner) planStandIns(ctx context.Context) error {
 	add := func(t *catalog.Relation, columns []catalog.TypedName) error {
 		name := fmt.Sprint(o.prefix, "_stand_in_", len(o.StandIns)+1)
 		o.StandIns = append(o.StandIns, standIn{beside(t, name), t, columns})
-		return refuseTaken(ctx, o.reader, &o.findings, t, name)
+		return refuseTaken(ctx, o.reader, o.findings, t, name)
 	}
-	for _, t := range o.Tables {
+	for _, t := range o.Widened() {
 		var columns []catalog.TypedName
-		for _, c := range t.Shadows {
+		for _, c := range o.NarrowIn(t) {
 			columns = append(columns, catalog.TypedName{Name: c.Name, Type: c.WideType()})
 		}
-		if err := add(t.Relation, columns); err != nil {
+		if err := add(t, columns); err != nil {
 			return err
 		}
 	}
-	for _, view := range o.of(catalog.View) {
+	for _, view := range o.d.of(catalog.View) {
 		t, err := o.reader.Relation(ctx, view.OID)
 		if err == nil && len(view.Retyped) > 0 {
 			err = add(t, view.Retyped)
@@ -187,8 +217,11 @@ func (o *online) planStandIns(ctx context.Context) error {
 	return nil
 }
 
-func (o *online) planIndexes(ctx context.Context) error {
-	for _, index := range o.of(catalog.Index) {
+func (o onlinePlanner) planIndexes(ctx context.Context) error {
+	for _, index := range o.d.of(catalog.Index) {
+		if o.inPlace[index.Table] {
+			continue
+		}
 		t, err := o.reader.Relation(ctx, index.Table)
 		if err != nil {
 			return err
@@ -198,7 +231,7 @@ func (o *online) planIndexes(ctx context.Context) error {
 			shadows[c.Name] = ident(shadowName(c.RawName))
 		}
 		name := shadowName(index.RawName)
-		if err := refuseTaken(ctx, o.reader, &o.findings, t, name); err != nil {
+		if err := refuseTaken(ctx, o.reader, o.findings, t, name); err != nil {
 			return err
 		}
 		o.Indexes = append(o.Indexes, &shadowIndex{index, t, ident(name), index.IndexBody(shadows)})
@@ -206,8 +239,8 @@ func (o *online) planIndexes(ctx context.Context) error {
 	return nil
 }
 
-func (o *online) checkNames(ctx context.Context) error {
-	return refuseTaken(ctx, o.reader, &o.findings, o.home, o.names...)
+func (o onlinePlanner) checkNames(ctx context.Context) error {
+	return refuseTaken(ctx, o.reader, o.findings, o.home, o.names...)
 }
 
 // refuseTaken refuses whatever in t's schema has a name that the migration needs.

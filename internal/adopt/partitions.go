@@ -39,22 +39,23 @@ func Partitions(ctx context.Context, pool *pgxpool.Pool, table string, cfg Parti
 	if err != nil {
 		return "", err
 	}
-	r, err := catalog.Open(ctx, pool, string(name))
+	r, err := catalog.Open(ctx, pool, name)
 	if err != nil {
 		return "", err
 	}
 	defer func() { err = r.Close(ctx, err) }()
 
 	p := &partitioning{PartitionsConfig: cfg, reader: r, Layout: space.Layout, Space: ident(cfg.Schema)}
-	if p.Table, err = r.Named(ctx, string(name)); err != nil {
+	if p.Table, err = r.Named(ctx, name); err != nil {
 		return "", err
 	}
 	if err := p.plan(ctx); err != nil {
 		return "", err
 	}
-	if err := p.refusal(p.Table); err != nil {
+	if err := refusal(p.Table.Name.String(), texts(p.all, Obstacle)); err != nil {
 		return "", err
 	}
+	p.Notes = texts(p.all, Note)
 	if p.Table.Inherits {
 		return sqlfile.Render(templates, "partitions_retire.sql", p)
 	}
@@ -66,7 +67,8 @@ func (cfg PartitionsConfig) resolve() (_ PartitionsConfig, err error) {
 	if cfg.Schema, err = SpaceSchema(cfg.Schema); err != nil {
 		return cfg, err
 	}
-	if cfg.LockTimeout, err = lockTimeout(cfg.LockTimeout, defaultLockTimeout); err != nil {
+	cfg.LockTimeout = cmp.Or(cfg.LockTimeout, defaultLockTimeout)
+	if err := checkDuration("lock timeout", cfg.LockTimeout, time.Hour); err != nil {
 		return cfg, err
 	}
 	cfg.Interval = cmp.Or(cfg.Interval, "month")
@@ -87,6 +89,7 @@ type partitioning struct {
 	findings
 	reader *catalog.Reader
 
+	Notes    []string
 	Layout   snowflake.Layout
 	Space    catalog.SQL
 	Table    *catalog.Relation
@@ -109,6 +112,9 @@ type partitioning struct {
 // FullOld returns the first partition's name with its schema.
 func (p *partitioning) FullOld() catalog.SQL { return p.Table.Schema + "." + p.Old }
 
+// Touched returns the table, and those whose foreign keys are made anew.
+func (p *partitioning) Touched() tables { return distinct(append(tables{p.Table}, p.Frame.Locked...)) }
+
 func oldName(name string) string { return suffixed(name, "_old") }
 
 func (p *partitioning) plan(ctx context.Context) error {
@@ -125,6 +131,10 @@ func (p *partitioning) plan(ctx context.Context) error {
 			p.refuse("%s has partitions, children or a parent already", t.Name)
 		}
 		return err
+	}
+	if t.Citus {
+		p.refuse("Citus manages the table %s. Partition a table before you distribute it: its functions go on working afterwards; see docs/beyond-one-machine.md", t.Name)
+		return nil
 	}
 	if p.findKey(); p.Key == nil {
 		return nil
@@ -225,6 +235,11 @@ func (p *partitioning) planConversion(ctx context.Context) error {
 	d, err := gather(ctx, p.reader, &p.findings, []*catalog.Relation{t}, objects)
 	if err != nil {
 		return err
+	}
+	for _, other := range d.Locked {
+		if other.Citus {
+			p.refuse("Citus manages the table %s, whose foreign key would be made anew. Partition a table before you distribute those that it is linked to", other.Name)
+		}
 	}
 	for _, o := range d.objects {
 		if o.Table == t.OID {

@@ -17,7 +17,7 @@ import (
 //go:embed queries
 var queries embed.FS
 
-// ErrNoTable is returned by Open for a name that matches no relation.
+// ErrNoTable is returned by Named for a name that matches no relation.
 var ErrNoTable = errors.New("no such table")
 
 // OID identifies a row of a system catalog.
@@ -27,7 +27,7 @@ type OID = uint32
 // has its schema, so that a statement means the same under any search_path.
 type Reader struct {
 	tx        pgx.Tx
-	found     map[string]OID
+	found     map[SQL]OID
 	relations map[OID]*Relation
 	prepared  map[string]string // the statement's name for a query's text
 	calls     int               // of query
@@ -36,34 +36,34 @@ type Reader struct {
 	// Each of these is read whole, once, because the catalog has no index for it.
 	referrers, targets map[ColumnID][]ColumnID
 	publications       map[OID][]string
+	citus              map[OID]bool
 	sequenceCallers    []routineSource
 	currvalDefaults    []ColumnID
 }
 
 // Open starts a Reader that knows the given relations by name. Each name is
 // quoted SQL, and is looked up in the connection's own search_path.
-func Open(ctx context.Context, pool *pgxpool.Pool, names ...string) (*Reader, error) {
+func Open(ctx context.Context, pool *pgxpool.Pool, names ...SQL) (*Reader, error) {
 	tx, err := pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
 	if err != nil {
 		return nil, fmt.Errorf("reading the catalog: %w", err)
 	}
-	r := &Reader{tx: tx, found: map[string]OID{}, relations: map[OID]*Relation{}, prepared: map[string]string{}}
+	r := &Reader{tx: tx, found: map[SQL]OID{}, relations: map[OID]*Relation{}, prepared: map[string]string{}}
 	if err := r.start(ctx, names); err != nil {
 		return nil, r.Close(ctx, err)
 	}
 	return r, nil
 }
 
-func (r *Reader) start(ctx context.Context, names []string) error {
+func (r *Reader) start(ctx context.Context, names []SQL) error {
 	for _, name := range names {
-		oids, err := collect(ctx, r, pgx.RowTo[OID], "find", name)
+		oids, err := collect(ctx, r, pgx.RowTo[OID], "find", string(name))
 		if err != nil {
 			return err
 		}
-		if len(oids) == 0 {
-			return fmt.Errorf("%w: %s; give its schema if that is not in the search_path, and double quotes if it has capitals", ErrNoTable, name)
+		if len(oids) > 0 {
+			r.found[name] = oids[0]
 		}
-		r.found[name] = oids[0]
 	}
 	if _, err := collect(ctx, r, pgx.RowTo[string], "settings"); err != nil {
 		return err
@@ -79,6 +79,22 @@ func (r *Reader) start(ctx context.Context, names []string) error {
 	r.publications = map[OID][]string{}
 	for _, p := range published {
 		r.publications[p.Relation] = append(r.publications[p.Relation], p.Name)
+	}
+	if err != nil {
+		return err
+	}
+	return r.readCitus(ctx)
+}
+
+func (r *Reader) readCitus(ctx context.Context) error {
+	installed, err := collect(ctx, r, pgx.RowTo[bool], "has_citus")
+	if err != nil || !installed[0] {
+		return err
+	}
+	oids, err := collect(ctx, r, pgx.RowTo[OID], "citus_tables")
+	r.citus = map[OID]bool{}
+	for _, oid := range oids {
+		r.citus[oid] = true
 	}
 	return err
 }
@@ -102,17 +118,25 @@ func (r *Reader) Close(ctx context.Context, cause error) error {
 }
 
 // Named returns the relation for one of the names given to Open.
-func (r *Reader) Named(ctx context.Context, name string) (*Relation, error) {
+func (r *Reader) Named(ctx context.Context, name SQL) (*Relation, error) {
+	if r.found[name] == 0 {
+		return nil, fmt.Errorf("%w: %s; give its schema if that is not in the search_path, and double quotes if it has capitals", ErrNoTable, name)
+	}
 	return r.Relation(ctx, r.found[name])
 }
 
-// Tables returns the user's tables that have a column with a default or an identity.
+// Tables returns the user's tables.
 func (r *Reader) Tables(ctx context.Context) ([]*Relation, error) {
 	oids, err := collect(ctx, r, pgx.RowTo[OID], "tables")
 	if err != nil {
 		return nil, err
 	}
 	return r.relationsOf(ctx, oids)
+}
+
+// FilledViews returns the names of the materialized views that are filled.
+func (r *Reader) FilledViews(ctx context.Context) ([]string, error) {
+	return collect(ctx, r, pgx.RowTo[string], "filled_views")
 }
 
 // query prepares each text once, because most cost more to plan than to run.

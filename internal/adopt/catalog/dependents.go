@@ -49,6 +49,10 @@ type Object struct {
 	Keys      []int16 // the columns of a constraint or index
 	LocalOnly bool    // a partitioned table cannot have it
 
+	// What it depends on directly, of what Dependents was asked about and has found.
+	onColumns []*Column
+	onObjects []*Object
+
 	State *State `db:"-"` // nil for a kind that has none
 
 	// Of a view, materialized or not.
@@ -63,6 +67,7 @@ type Object struct {
 	NamedParameters SQL // as a select list of nulls
 	ParameterTypes  []SQL
 	Tried           bool `db:"-"` // Probe could try all of its body
+	failsProbe      bool
 
 	// Of an index.
 	Definition  SQL
@@ -84,7 +89,7 @@ func (o *Object) IsView() bool { return o.Kind == View || o.Kind == Materialized
 func (r *Reader) Dependents(ctx context.Context, columns []*Column) ([]*Object, error) {
 	w := walk{reader: r, seen: map[objectKey]*Object{}}
 	for _, c := range columns {
-		if err := w.visit(ctx, c.Table.OID, c.Number, false); err != nil {
+		if err := w.visit(ctx, c.Table.OID, c, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +99,7 @@ func (r *Reader) Dependents(ctx context.Context, columns []*Column) ([]*Object, 
 // TableDependents is Dependents for a whole table and its row type.
 func (r *Reader) TableDependents(ctx context.Context, t *Relation) ([]*Object, error) {
 	w := walk{reader: r, seen: map[objectKey]*Object{}}
-	if err := w.visit(ctx, t.OID, 0, false); err != nil {
+	if err := w.visit(ctx, t.OID, nil, nil); err != nil {
 		return nil, err
 	}
 	return w.sorted(), nil
@@ -113,8 +118,14 @@ type walk struct {
 	order  []*Object
 }
 
-func (w *walk) visit(ctx context.Context, relation OID, column int16, isView bool) error {
-	found, err := list[Object](ctx, w.reader, "dependents", relation, column)
+// visit lists what depends on a column, or else on a whole relation, which may be the object "on".
+func (w *walk) visit(ctx context.Context, relation OID, column *Column, on *Object) error {
+	var number int16
+	if column != nil {
+		number = column.Number
+	}
+	isView := on != nil && on.IsView()
+	found, err := list[Object](ctx, w.reader, "dependents", relation, number)
 	if err != nil {
 		return err
 	}
@@ -122,6 +133,7 @@ func (w *walk) visit(ctx context.Context, relation OID, column int16, isView boo
 		key := objectKey{f.Kind, f.OID, f.Description}
 		if o, ok := w.seen[key]; ok {
 			o.OnView = o.OnView || isView
+			o.dependOn(column, on)
 			continue
 		}
 		o, err := w.reader.describe(ctx, f)
@@ -130,14 +142,48 @@ func (w *walk) visit(ctx context.Context, relation OID, column int16, isView boo
 		}
 		o.OnView = isView || o.IsView() || o.Kind == Routine
 		w.seen[key] = o
+		o.dependOn(column, on)
 		if o.IsView() || f.Kind == Index {
-			if err := w.visit(ctx, o.OID, 0, o.IsView()); err != nil {
+			if err := w.visit(ctx, o.OID, nil, o); err != nil {
 				return err
 			}
 		}
 		w.order = append(w.order, o)
 	}
 	return nil
+}
+
+func (o *Object) dependOn(c *Column, other *Object) {
+	if c != nil {
+		o.onColumns = append(o.onColumns, c)
+	}
+	if other != nil {
+		o.onObjects = append(o.onObjects, other)
+	}
+}
+
+// Columns returns the columns that o depends on, directly or not, of those that Dependents was asked about.
+func (o *Object) Columns() []*Column {
+	_, columns := o.ancestry()
+	return columns
+}
+
+// ancestry returns o and all that it depends on, each after what it depends on, and the columns at the bottom.
+func (o *Object) ancestry() (objects []*Object, columns []*Column) {
+	seen := map[*Object]bool{}
+	var climb func(*Object)
+	climb = func(o *Object) {
+		if seen[o] {
+			return
+		}
+		seen[o] = true
+		for _, other := range o.onObjects {
+			climb(other)
+		}
+		objects, columns = append(objects, o), append(columns, o.onColumns...)
+	}
+	climb(o)
+	return objects, columns
 }
 
 // sorted puts views first, in the walk's order, and groups the rest by kind.

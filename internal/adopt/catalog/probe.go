@@ -64,6 +64,33 @@ func (r *Reader) Probe(ctx context.Context, columns []*Column, objects []*Object
 	return nil
 }
 
+// Culprits returns the columns whose widening runs into o's Problem. A view may read many,
+// and fail at only one. So where Probe found the Problem, each column is tried alone.
+func (r *Reader) Culprits(ctx context.Context, o *Object) ([]*Column, error) {
+	ancestry, columns := o.ancestry()
+	if !o.failsProbe || len(columns) == 1 {
+		return columns, nil
+	}
+	var culprits []*Column
+	for _, c := range columns {
+		var copies []*Object
+		for _, original := range slices.Backward(ancestry) {
+			copies = append(copies, new(*original))
+		}
+		copies[0].failsProbe = false
+		if err := r.Probe(ctx, []*Column{c}, copies); err != nil {
+			return nil, err
+		}
+		if copies[0].failsProbe {
+			culprits = append(culprits, c)
+		}
+	}
+	if len(culprits) == 0 { // it takes several at once
+		return columns, nil
+	}
+	return culprits, nil
+}
+
 // queries returns the object's expressions, as queries.
 func (o *Object) queries() []SQL {
 	switch {
@@ -106,7 +133,7 @@ func (r *Reader) probe(ctx context.Context, o *Object, query string, reads []*st
 	case after.Routine == "coerce_record_to_complex":
 		// A whole row of the stand-in does not fit the row type, which will change with the table.
 	case before == nil || before.Code != after.Code:
-		o.Problem = "would not work with a bigint (" + after.Message + "); change it first"
+		o.Problem, o.failsProbe = "would not work with a bigint ("+after.Message+"); change it first", true
 	}
 	return after == nil, nil
 }

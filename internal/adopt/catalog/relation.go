@@ -30,6 +30,7 @@ type Relation struct {
 	Unlogged    bool
 	Tuned       bool // it or an index has storage parameters, a tablespace or a cluster order
 	Extension   string
+	Citus       bool `db:"-"` // Citus distributes, replicates or otherwise manages it
 
 	RowSecurity      bool
 	ForceRowSecurity bool
@@ -138,7 +139,7 @@ func (r *Reader) Relation(ctx context.Context, oid OID) (*Relation, error) {
 	for _, c := range t.Columns {
 		c.Table = t
 	}
-	t.Publications = r.publications[oid]
+	t.Publications, t.Citus = r.publications[oid], r.citus[oid]
 	r.relations[oid] = t
 	return t, nil
 }

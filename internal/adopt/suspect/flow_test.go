@@ -74,6 +74,12 @@ func TestFunctions(t *testing.T) {
 		{"a computed table", trigger("BEGIN EXECUTE format('INSERT INTO %I(a) VALUES ($1)', TG_ARGV[0]) USING NEW.id;"), "f?"},
 		{"a computed table, updated", trigger("BEGIN EXECUTE 'UPDATE log_' || TG_ARGV[0] || ' SET a = ' || NEW.id;"), "f?"},
 		{"a computed table, and no key", trigger("BEGIN EXECUTE format('UPDATE %I SET a = $1 WHERE b = $2', TG_ARGV[0]) USING NEW.crew, NEW.id;"), ""},
+		{"a computed field", trigger("DECLARE n integer; BEGIN EXECUTE format('SELECT ($1).%I', TG_ARGV[0]) INTO n USING NEW;"), "f"},
+		{"that by joining", trigger("DECLARE n integer; BEGIN EXECUTE 'SELECT $1.' || TG_ARGV[0] INTO n USING OLD;"), "f"},
+		{"a computed member", trigger("DECLARE n integer := to_jsonb(NEW) ->> TG_ARGV[0]; BEGIN"), "f"},
+		{"a computed field, wide", trigger("DECLARE n bigint; BEGIN EXECUTE format('SELECT ($1).%I', TG_ARGV[0]) INTO n USING NEW;"), ""},
+		{"mended too early", plpgsql("f() RETURNS TABLE (n bigint)", "BEGIN RETURN QUERY SELECT id FROM ship;"), "f?"},
+		{"mended", plpgsql("f() RETURNS TABLE (n bigint)", "BEGIN RETURN QUERY SELECT id::bigint FROM ship;"), ""},
 		{"its own table's sequence", trigger("BEGIN NEW.id := nextval(pg_get_serial_sequence(TG_TABLE_NAME, 'id'));"), "f!"},
 		{"that with a schema", trigger("BEGIN NEW.id := nextval(pg_get_serial_sequence(format('%I.%I', TG_TABLE_SCHEMA, TG_TABLE_NAME), 'id'));"), "f!"},
 		{"that by its name", trigger("BEGIN NEW.id := nextval(TG_TABLE_NAME || '_id_seq');"), "f!"},
@@ -149,14 +155,39 @@ func TestPositions(t *testing.T) {
 }
 
 func TestAcceptingByName(t *testing.T) {
-	tx := begin(t, fleet+sql(`"Next"(a text, b text) RETURNS bigint`, "SELECT nextval('ship_id_seq')")+trigger("BEGIN INSERT INTO call VALUES (NEW.id);"))
-	report := must.Get(suspect.Find(t.Context(), tx, adopting(t, tx, "ship")))
-	if got := fmt.Sprint(report.Refusals(false, []string{"f", "other.Next"})); !strings.Contains(got, `--accept 'public."Next"(text,text)'`) || strings.Contains(got, "f()") {
-		t.Errorf("in place: %s", got)
-	}
-	for _, name := range []string{"Next", `public."Next"`, `"Next"(text, text)`, `public."Next"(text,text)`} {
-		if got := report.Refusals(true, []string{name}); len(got) != 1 || !strings.Contains(got[0], "public.f()") {
-			t.Errorf("online, accepting %s: %q", name, got)
+	const long = "a_name_so_long_that_only_the_last_type_tells_its_overloads_apart"
+	const body = "SELECT nextval('ship_id_seq')"
+	tx := begin(t, fleet+sql(`"Next"(a text, b text) RETURNS bigint`, body)+sql(long[:60]+"(int[], text) RETURNS bigint", body)+sql(long[:60]+"(int[], date) RETURNS bigint", body))
+	req := adopting(t, tx, "ship")
+	const next = `public."Next"(text,text)`
+	for name, want := range map[string]string{
+		"Next": next, `public."Next"`: next, `"Next"(text, text)`: next, next: next, "other.Next": "",
+		long[:60] + "(integer[], date)": "public." + long[:60] + "(integer[],date)",
+	} {
+		req.Accept = []string{name}
+		report := must.Get(suspect.Find(t.Context(), tx, req))
+		var accepted string
+		for _, f := range report.Functions {
+			if f.Accepted {
+				accepted += f.Name
+			}
 		}
+		if accepted != want || (len(report.Unknown) > 0) != (want == "") {
+			t.Errorf("accepting %s: got %q, and the unknown names %q", name, accepted, report.Unknown)
+		}
+	}
+}
+
+// The server need not have checked a body, so one may nest beyond anything that it would run.
+func TestDeepBodiesAreNamedAndPassedOver(t *testing.T) {
+	const n = 5000
+	tx := begin(t, fleet+"SET LOCAL check_function_bodies = off;"+
+		sql("a() RETURNS int", "SELECT "+strings.Repeat("(", 3_000_000))+
+		sql("b() RETURNS int", "SELECT "+strings.Repeat("CASE WHEN x THEN ", n))+
+		sql("c() RETURNS int", "SELECT "+strings.Repeat("x = ", n))+
+		sql("d() RETURNS int", strings.Repeat("INSERT INTO t ", n)))
+	report := must.Get(suspect.Find(t.Context(), tx, adopting(t, tx, "ship")))
+	if want := "[Not looked into, because their expressions nest too deeply: public.a(), public.b(), public.c(), public.d().]"; fmt.Sprint(report.Unread) != want {
+		t.Errorf("got %q", report.Unread)
 	}
 }

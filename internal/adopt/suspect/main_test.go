@@ -63,7 +63,7 @@ func summary(r *suspect.Report) string {
 		switch {
 		case len(f.Breaks) > 0:
 			name += "!"
-		case len(f.BreaksOnline) > 0:
+		case len(f.Positions) > 0:
 			name += "!online"
 		case !f.Likely:
 			name += "?"
@@ -90,7 +90,7 @@ func play(t *testing.T, base, table string, scenes []scene) {
 			report, err := suspect.Find(t.Context(), inner, adopting(t, inner, table))
 			must.OK(t, err)
 			if got := summary(report); got != s.want || len(report.Unread) > 0 {
-				t.Errorf("found %q, want %q:\n%s", got, s.want, strings.Join(report.Notes(true), "\n"))
+				t.Errorf("found %q, want %q:\n%+v", got, s.want, report)
 			}
 		})
 	}

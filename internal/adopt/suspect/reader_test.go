@@ -1,6 +1,7 @@
 package suspect_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -53,7 +54,7 @@ func TestSamplesAreBounded(t *testing.T) {
 	report := must.Get(suspect.Find(t.Context(), tx, adopting(t, tx, "ship")))
 	var rows int
 	must.OK(t, tx.QueryRow(t.Context(), "SELECT pg_stat_get_xact_tuples_returned('big'::regclass)").Scan(&rows))
-	if rows == 0 || rows > 1000 || !strings.Contains(strings.Join(report.Notes(false), ""), "all its 9 sampled values") {
-		t.Errorf("it read %d of 20000 rows, and says %q", rows, report.Notes(false))
+	if rows == 0 || rows > 1000 || !strings.Contains(fmt.Sprint(report.Columns), "all its 9 sampled values") {
+		t.Errorf("it read %d of 20000 rows, and says %v", rows, report.Columns)
 	}
 }

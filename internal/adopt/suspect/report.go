@@ -6,103 +6,156 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/pgsnow/pgsnow/internal/adopt/suspect/flow"
+	"github.com/pgsnow/pgsnow/internal/adopt/suspect/schema"
 )
 
-// Reminder says what no look at the database can find.
-const Reminder = "Only the database was searched, by names, samples and the text of functions, so this is no all-clear. " +
-	"Search the application for these keys in 32 bits: int32 fields, and ::int, ::integer or CAST(... AS integer) in its own SQL."
-
-// A Report is what Find has found. Each list starts with the likeliest.
+// A Report is what Find has found. Columns and Functions start with the likeliest.
 type Report struct {
 	Keys      int // how many were followed
 	Columns   []Suspect
+	Others    []Suspect // every other narrow column that has no foreign key
 	Functions []Function
 	Unread    []string // sentences on what could not be looked at
+	Unknown   []string // the accepted names that no function has
 }
 
-// A Suspect is a narrow integer column, or an array of such, that may hold a key.
+// A Suspect is a narrow integer column, or an array of such.
 type Suspect struct {
-	Column   Column   `json:"-"`
-	Name     string   `json:"column"` // schema.table.column, quoted as SQL needs it
-	Type     string   `json:"type"`
-	Likely   bool     `json:"likely"`
-	Key      string   `json:"key,omitempty"` // empty if the evidence points at none in particular
-	Evidence []string `json:"evidence"`      // each goes on from the column's name
+	Column        Column
+	Name          string // schema.table.column, quoted as SQL needs it
+	Table, Quoted string // the two parts of Name
+	Type          string
+	IsArray       bool
+	HasForeignKey bool
 
-	Table, Quoted string `json:"-"` // the two parts of Name
-	IsArray       bool   `json:"-"`
+	Likely   bool     // to hold a key
+	Certain  bool     // a foreign key says that it does
+	Settled  bool     // it is known to hold none
+	Key      string   // empty if the evidence points at none in particular
+	Evidence []string // each goes on from the column's name
 }
 
 // A Function is a function, procedure, view, rule or policy that a key can reach as a narrow integer.
 type Function struct {
-	Name         string   `json:"name"`
-	Kind         string   `json:"kind"`
-	Likely       bool     `json:"likely"`
-	Evidence     []string `json:"evidence"`      // each goes on from its name, as do the next two
-	Breaks       []string `json:"breaks"`        // why it is certain to fail after the migration
-	BreaksOnline []string `json:"breaks_online"` // and why after the online form alone
+	Name, Kind string
+	Likely     bool
+	Accepted   bool
+	Trigger    string // a table whose trigger runs it, if it is likely to fail once a new key takes IDs
 
-	aliases []string // what it can be accepted as
+	Evidence  []string // each goes on from its name, as do the next two
+	Breaks    []string // why it is certain to fail after the migration
+	Positions []flow.Position
 }
 
-func (f *finder) report() *Report {
-	r := &Report{Keys: len(f.keys), Columns: []Suspect{}, Functions: []Function{}, Unread: []string{}}
-	accused := slices.DeleteFunc(slices.Clone(f.columns), func(c *column) bool {
-		return c.verdict.grade == 0 || c.Ignored
-	})
-	slices.SortFunc(accused, func(a, b *column) int { return cmp.Or(a.verdict.compare(b.verdict), cmp.Compare(a.label(), b.label())) })
-	for _, c := range accused {
-		s := Suspect{
-			Column: Column{c.Relation, c.Number}, Name: c.label(), Type: c.Type, Likely: c.verdict.grade >= likely,
-			Evidence: c.verdict.evidence, Table: c.table.Label, Quoted: c.Quoted, IsArray: c.numeric.IsArray,
-		}
-		if c.verdict.key != nil {
-			s.Key = c.verdict.key.label()
-		}
-		r.Columns = append(r.Columns, s)
-	}
-
-	for _, routine := range f.routines {
-		if routine.verdict.grade == 0 && routine.breaks == nil && routine.breaksOnline == nil {
-			continue
-		}
-		r.Functions = append(r.Functions, Function{
-			Name: routine.Label, Kind: routine.Kind, Likely: routine.verdict.grade >= likely || routine.breaks != nil,
-			Evidence: append([]string{}, routine.verdict.evidence...),
-			Breaks:   append([]string{}, routine.breaks...), BreaksOnline: append([]string{}, routine.breaksOnline...),
-			aliases: routine.aliases(),
-		})
-	}
-	slices.SortFunc(r.Functions, func(a, b Function) int { return cmp.Or(cmp.Compare(b.rank(), a.rank()), cmp.Compare(a.Name, b.Name)) })
-
-	for _, cause := range slices.Sorted(maps.Keys(f.unread)) {
-		labels := slices.Compact(slices.Sorted(slices.Values(f.unread[cause])))
+func newReport(s *schema.Schema, routines []flow.Routine, accept []string) *Report {
+	r := &Report{Keys: len(s.Keys)}
+	r.addColumns(s.Columns)
+	r.addFunctions(routines, accept)
+	for _, cause := range slices.Sorted(maps.Keys(s.Unread)) {
+		labels := slices.Compact(slices.Sorted(slices.Values(s.Unread[cause])))
 		r.Unread = append(r.Unread, fmt.Sprintf("Not looked into, because %s: %s.", cause, Some(labels, 10)))
 	}
 	return r
 }
 
-// compare puts the stronger verdict first.
-func (v verdict) compare(other verdict) int {
-	weight := func(v verdict) int {
-		if v.key == nil {
-			return len(v.evidence)
+func (r *Report) addColumns(all []*schema.Column) {
+	narrow := slices.DeleteFunc(slices.Clone(all), func(c *schema.Column) bool { return !c.Narrow() })
+	slices.SortFunc(narrow, func(a, b *schema.Column) int {
+		return cmp.Or(cmp.Compare(b.Verdict.Grade, a.Verdict.Grade), cmp.Compare(weight(b.Verdict), weight(a.Verdict)), cmp.Compare(a.Label(), b.Label()))
+	})
+	for _, c := range narrow {
+		s := Suspect{
+			Column: Column{Table: c.Relation, Number: c.Number}, Name: c.Label(), Table: c.Table.Label, Quoted: c.Quoted,
+			Type: c.Type, IsArray: c.Numeric.IsArray, HasForeignKey: len(c.Targets) > 0,
 		}
-		return len(v.evidence) + 1
+		switch {
+		case c.Verdict.Grade > 0 && !c.Ignored && !c.RuledOut:
+			s.Likely, s.Evidence = c.Verdict.Grade >= schema.Likely, c.Verdict.Evidence
+			s.Certain = c.Verdict.Grade == schema.Proof
+			if c.Verdict.Key != nil {
+				s.Key = c.Verdict.Key.Label()
+			}
+			r.Columns = append(r.Columns, s)
+		case !s.HasForeignKey:
+			s.Settled, s.Evidence = c.Ignored || c.RuledOut || c.Sequence != nil, []string{whyUnsuspected(c)}
+			r.Others = append(r.Others, s)
+		}
 	}
-	return cmp.Or(cmp.Compare(other.grade, v.grade), cmp.Compare(weight(other), weight(v)))
+}
+
+// weight orders verdicts of one grade.
+func weight(v schema.Verdict) int {
+	if v.Key == nil {
+		return len(v.Evidence)
+	}
+	return len(v.Evidence) + 1
+}
+
+func whyUnsuspected(c *schema.Column) string {
+	switch {
+	case c.Ignored:
+		return "has pgsnow:ignore in its comment"
+	case c.RuledOut && c.Verdict.Grade > 0:
+		return "has a CHECK that rules out every ID, but " + c.Verdict.Evidence[0]
+	case c.RuledOut:
+		return "has a CHECK that rules out every ID"
+	case c.Sequence != nil:
+		return "has a sequence of its own"
+	case c.Sampled != "":
+		return "shows no sign of a key, and " + c.Sampled
+	}
+	return "shows no sign of a key"
+}
+
+func (r *Report) addFunctions(routines []flow.Routine, accept []string) {
+	accepted, known := map[string]bool{}, map[string]bool{}
+	for _, name := range accept {
+		accepted[alias(name)] = true
+	}
+	for _, routine := range routines {
+		v := routine.Verdict
+		f := Function{
+			Name: routine.Label, Kind: routine.Kind, Likely: v.Grade >= schema.Likely || routine.Breaks != nil,
+			Evidence: v.Evidence, Breaks: routine.Breaks, Positions: routine.Positions,
+		}
+		for _, name := range aliases(routine) {
+			f.Accepted, known[name] = f.Accepted || accepted[name], true
+		}
+		if routine.Trigger != nil && v.Grade >= schema.Likely && (v.Key == nil || !v.Key.Minted) {
+			f.Trigger = routine.Trigger.Label
+		}
+		if v.Grade > 0 || f.Breaks != nil || f.Positions != nil {
+			r.Functions = append(r.Functions, f)
+		}
+	}
+	slices.SortFunc(r.Functions, func(a, b Function) int { return cmp.Or(cmp.Compare(b.rank(), a.rank()), cmp.Compare(a.Name, b.Name)) })
+	r.Unknown = slices.DeleteFunc(slices.Clone(accept), func(name string) bool { return known[alias(name)] })
 }
 
 func (f Function) rank() int {
 	switch {
 	case len(f.Breaks) > 0:
+		return 4
+	case f.Trigger != "":
 		return 3
-	case len(f.BreaksOnline) > 0:
+	case len(f.Positions) > 0:
 		return 2
 	case f.Likely:
 		return 1
 	}
 	return 0
+}
+
+var unquoter = strings.NewReplacer(`"`, "", " ", "")
+
+// alias spells a function's name in one way, however it was quoted and spaced.
+func alias(name string) string { return unquoter.Replace(strings.ToLower(name)) }
+
+func aliases(r flow.Routine) []string {
+	full := alias(r.Label)
+	return []string{full, strings.TrimPrefix(full, alias(r.Schema)+"."), alias(r.Schema + "." + r.Name), alias(r.Name)}
 }
 
 // Some lists the first names, and counts the rest.
@@ -111,72 +164,4 @@ func Some(names []string, most int) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}
-
-// Likely returns the columns that are likely to hold a key.
-func (r *Report) Likely() []Column {
-	var columns []Column
-	for _, s := range r.Columns {
-		if s.Likely {
-			columns = append(columns, s.Column)
-		}
-	}
-	return columns
-}
-
-func (f Function) breaks(online bool) []string {
-	if online {
-		return slices.Concat(f.Breaks, f.BreaksOnline)
-	}
-	return f.Breaks
-}
-
-// Refusals describes what the migration is certain to break, unless it is accepted
-// by name: with or without its schema, and with or without its parameters.
-func (r *Report) Refusals(online bool, accepted []string) []string {
-	names := map[string]bool{}
-	for _, name := range accepted {
-		names[alias(name)] = true
-	}
-	var refusals []string
-	for _, f := range r.Functions {
-		if why := f.breaks(online); len(why) > 0 && !slices.ContainsFunc(f.aliases, func(name string) bool { return names[name] }) {
-			refusals = append(refusals, fmt.Sprintf("%s %s %s; mend it first, or pass --accept %s", f.Kind, f.Name, strings.Join(why, ", and "), shellWord(f.Name)))
-		}
-	}
-	return refusals
-}
-
-// alias spells a function's name in one way, however it was quoted and spaced.
-func alias(name string) string {
-	return strings.NewReplacer(`"`, "", " ", "").Replace(strings.ToLower(name))
-}
-
-func (r *routine) aliases() []string {
-	full := alias(r.Label)
-	return []string{full, strings.TrimPrefix(full, alias(r.Schema)+"."), alias(r.Schema + "." + r.Name), alias(r.Name)}
-}
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
-// Notes returns the report as sentences, for the top of a migration's file.
-func (r *Report) Notes(online bool) []string {
-	var notes []string
-	for _, s := range r.Columns {
-		advice := "It may hold these keys: if so,"
-		if s.Likely {
-			advice = "It is likely to hold these keys: if so,"
-		}
-		notes = append(notes, fmt.Sprintf("%s is %s and is not widened, but %s. %s write this file again with --widen %[1]s.",
-			s.Name, s.Type, strings.Join(s.Evidence, ", and "), advice))
-	}
-	for _, f := range r.Functions {
-		if why := f.breaks(online); len(why) > 0 {
-			notes = append(notes, fmt.Sprintf("The %s %s WILL BREAK: it %s.", f.Kind, f.Name, strings.Join(why, ", and ")))
-		}
-		if len(f.Evidence) > 0 {
-			notes = append(notes, fmt.Sprintf("The %s %s %s. Where that holds a key, change it to bigint.", f.Kind, f.Name, strings.Join(f.Evidence, ", and ")))
-		}
-	}
-	return append(append(notes, r.Unread...), Reminder)
 }

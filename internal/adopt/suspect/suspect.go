@@ -1,88 +1,113 @@
 // Package suspect finds where a key can end up in a smallint or an integer, which
 // cannot hold a Snowflake ID. It serves pgsnow plan, the header of an adoption's
-// file and pgsnow doctor, and works before an adoption and after it.
+// file, pgsnow doctor and pgsnow check, and works before an adoption and after it.
 //
-// It gathers four kinds of evidence, each in a file of its own:
+// Its evidence comes from three packages, in this order:
 //
-//   - keys.go: foreign keys, which are proof;
-//   - names.go: what a column and its neighbours are called;
-//   - values.go: bounded samples of a column's values;
-//   - flow.go: where functions, views, rules and policies pass a key.
+//   - schema follows foreign keys and reads checks, which are proof;
+//   - guess goes by names and by samples of values;
+//   - flow follows the keys through functions, views, rules and policies.
 //
 // Only the first is complete, so no report is an all-clear. The package only
 // reads, and its cost grows in step with the schema, not with the rows.
 package suspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/pgsnow/pgsnow/internal/adopt/suspect/flow"
+	"github.com/pgsnow/pgsnow/internal/adopt/suspect/guess"
+	"github.com/pgsnow/pgsnow/internal/adopt/suspect/schema"
 )
 
 // A Column is a row of pg_attribute. An inherited one stands for its parent's.
-type Column struct {
-	Table  uint32
-	Number int16
-}
+type Column = schema.Address
 
 // A Request names the keys to follow, and what a migration is about to change.
 type Request struct {
 	Keys    []Column // they take IDs, or will
 	Adopted bool     // also follow every key that is seen to take IDs already
 	Widened []Column // every column that the migration makes a bigint
-	Dropped []uint32 // the sequences that it drops
+	Kept    []Column // the columns that are known to hold no key
+	Dropped []uint32 // the sequences that the migration drops
+	Accept  []string // functions that may break, with or without their schema and their parameters
+	NoGuess bool     // go by neither names nor rows
 }
 
 // Find follows the keys through the database. It works in a savepoint of tx,
 // and leaves no lock or setting behind.
-func Find(ctx context.Context, tx pgx.Tx, req Request) (*Report, error) {
-	f, err := search(ctx, tx, req, false)
-	if err != nil {
-		return nil, err
-	}
-	return f.report(), nil
+func Find(ctx context.Context, tx pgx.Tx, req Request) (report *Report, err error) {
+	marks := schema.Request{Keys: req.Keys, Adopted: req.Adopted, Widened: req.Widened, Kept: req.Kept, Dropped: req.Dropped}
+	err = search(ctx, tx, marks, func(s *schema.Schema) error {
+		if err := s.RuleOut(ctx); err != nil {
+			return err
+		}
+		if !req.NoGuess {
+			// Before an adoption a wrong guess costs four bytes. After it, it would raise an alarm at every check.
+			unnamed := schema.Likely
+			if req.Adopted {
+				unnamed = schema.Possible
+			}
+			if err := guess.Weigh(ctx, s, unnamed); err != nil {
+				return err
+			}
+		}
+		routines, err := follow(ctx, s)
+		report = newReport(s, routines, req.Accept)
+		return err
+	})
+	return report, err
 }
 
-func search(ctx context.Context, tx pgx.Tx, req Request, bigints bool) (*finder, error) {
+// Holders returns the columns of an adopted database that hold Snowflake IDs, each with
+// the name of its key. They are the keys, the columns that foreign keys, views and
+// functions pass them to, and the bigints that are named for a table with such a key.
+// A partition's column is listed beside its parent's.
+func Holders(ctx context.Context, tx pgx.Tx) (map[Column]string, error) {
+	holders := map[Column]string{}
+	return holders, search(ctx, tx, schema.Request{Adopted: true}, func(s *schema.Schema) error {
+		guess.HoldNamedBigints(s)
+		_, err := follow(ctx, s)
+		for address, c := range s.ByAddress {
+			if c.Key != nil {
+				holders[address] = c.Key.Label()
+			}
+		}
+		return err
+	})
+}
+
+// search reads the schema, marks its keys and passes it to examine, all in a savepoint.
+func search(ctx context.Context, tx pgx.Tx, req schema.Request, examine func(*schema.Schema) error) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("looking for narrow integers: %w", err)
+		}
+	}()
 	savepoint, err := tx.Begin(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("looking for narrow integers: %w", err)
+		return err
 	}
-	f := &finder{reader: reader{tx: savepoint}}
-	err = f.find(ctx, req, bigints)
-	if undone := savepoint.Rollback(ctx); err == nil {
-		err = undone
-	}
+	defer func() { err = cmp.Or(err, savepoint.Rollback(ctx)) }()
+	s, err := schema.Load(ctx, savepoint)
 	if err != nil {
-		return nil, fmt.Errorf("looking for narrow integers: %w", err)
+		return err
 	}
-	return f, nil
+	if err := s.MarkKeys(ctx, req); err != nil {
+		return err
+	}
+	return examine(s)
 }
 
-// A finder is the state of one search.
-type finder struct {
-	reader
-	schema
-	keys []*key
-}
-
-func (f *finder) find(ctx context.Context, req Request, bigints bool) error {
-	if err := f.loadTables(ctx); err != nil {
-		return err
+// follow spares a database without keys the reading of its functions.
+func follow(ctx context.Context, s *schema.Schema) ([]flow.Routine, error) {
+	if !slices.ContainsFunc(s.Columns, func(c *schema.Column) bool { return c.Key != nil }) {
+		return nil, nil
 	}
-	if err := f.markKeys(ctx, req); err != nil || len(f.keys) == 0 {
-		return err
-	}
-	if bigints {
-		f.holdNamedBigints()
-	}
-	if err := f.weighColumns(ctx); err != nil {
-		return err
-	}
-	if err := f.loadRoutines(ctx); err != nil {
-		return err
-	}
-	f.followFlows()
-	return nil
+	return flow.Follow(ctx, s)
 }

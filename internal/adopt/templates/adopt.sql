@@ -11,6 +11,8 @@
 -- +goose StatementBegin
 DO $$
 BEGIN
+{{include "citus forbids adopting" .Frame.Locked | indent 4}}
+
 {{include "check references" . | indent 4}}
 {{- if .Keys}}
 

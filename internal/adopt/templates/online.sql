@@ -4,6 +4,12 @@
 -- If it stops, for whatever reason, apply it again: it goes on where it was.
 -- To watch it:
 {{command (printf "SELECT * FROM %s ORDER BY position;" .Progress)}}
+{{- if .Tables}}
+-- To slow its backfill down while it runs:
+{{command (printf "UPDATE %s SET pause = '200ms';" .Progress)}}
+-- The backfill also waits while a replica lags by more than that table's max_lag. It sees the lag
+-- only if the role that applies this file is a member of pg_read_all_stats.
+{{- end}}
 -- To abandon it before the swap:
 {{command (printf "CALL %s();" .CleanUp)}}
 
@@ -18,6 +24,12 @@ BEGIN
         RETURN;
     END IF;
     SET LOCAL row_security = off; -- fail rather than overlook rows
+
+{{include "citus forbids adopting" .Frame.Locked | indent 4}}
+{{- if .Small}}
+
+{{include "check small" . | indent 4}}
+{{- end}}
 {{- if .Tables}}
 
 {{include "check timeouts" . | indent 4}}
@@ -53,7 +65,10 @@ BEGIN
             finished_at timestamptz,
             pages_done  bigint,
             pages       bigint,
-            filenode    oid
+            filenode    oid,
+            pause       interval NOT NULL DEFAULT {{duration .Pause}}, -- after each batch of a backfill
+            max_lag     interval DEFAULT {{duration .MaxLag}}, -- NULL waits for no replica
+            remark      text
         );
 {{indent 8 .ProgressRights}};
     END IF;
@@ -160,9 +175,13 @@ UPDATE {{$.Progress}} SET finished_at = now() WHERE step = {{literal .Step}} AND
 {{- end}}
 {{- end}}
 
--- The swap: one short transaction that changes the catalog and reads no row.
+-- The swap: one short transaction that changes the catalog and reads no row{{if .Small}} but those of the small tables{{end}}.
 -- +goose StatementBegin
 CALL {{.Run}}('swap', 'ACCESS EXCLUSIVE', ARRAY[{{.Swap.Locks}}]::regclass[], $sql$
+{{- if .Small}}
+    DO $$
+{{include "check small" . | indent 4}} $$;
+{{end}}
 {{- with .Swap.States}}
 {{include "unchanged block" . | indent 4}}
 {{end}}
@@ -178,7 +197,7 @@ CALL {{.Run}}('swap', 'ACCESS EXCLUSIVE', ARRAY[{{.Swap.Locks}}]::regclass[], $s
             FROM pg_attribute AS a
             JOIN pg_depend AS d ON (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, a.attrelid, a.attnum)
             WHERE (a.attrelid, a.attname) IN (
-{{- range $i, $c := .Narrow}}{{if $i}},{{end}}
+{{- range $i, $c := .Shadowed}}{{if $i}},{{end}}
                 ({{literal $c.Table.Name}}::regclass, {{text $c.RawName}})
 {{- end}}
             )

@@ -44,7 +44,7 @@ END IF;
 DECLARE
     needed_ms bigint := (
         SELECT 1000 + max(pg_total_relation_size(relation)) / 1000
-        FROM unnest(ARRAY[{{range $i, $t := .Locked}}{{if $i}}, {{end}}{{literal .Name}}{{end}}]::regclass[]) AS relation
+        FROM unnest(ARRAY[{{range $i, $t := .Frame.Locked}}{{if $i}}, {{end}}{{literal .Name}}{{end}}]::regclass[]) AS relation
     );
     timeout text := (
         SELECT min(name) FROM pg_settings
@@ -57,6 +57,24 @@ BEGIN
     IF timeout IS NOT NULL THEN
         RAISE '% is %, which could cut a step short: apply this file with PGOPTIONS=''-c %=0'', or as a role that has no such limit',
             timeout, current_setting(timeout), timeout;
+    END IF;
+END;
+{{- end}}
+
+{{define "check small" -}}
+-- The swap reads these tables whole while it holds its locks, so they must be small.
+DECLARE
+    small CONSTANT regclass[] := ARRAY[{{range $i, $t := .Small}}{{if $i}}, {{end}}{{literal .Name}}{{end}}];
+    bytes bigint := (
+        WITH RECURSIVE family (relation) AS (
+            SELECT unnest(small)::oid UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = relation
+        )
+        SELECT sum(pg_total_relation_size(relation)) FROM family
+    );
+BEGIN
+    IF bytes > {{.SmallLimit}} THEN
+        RAISE '% cannot be changed online, and at % that is too much to do under a lock: write the file from this database to see why',
+            array_to_string(small, ', '), pg_size_pretty(bytes);
     END IF;
 END;
 {{- end}}
@@ -146,12 +164,32 @@ DECLARE
     took    interval;
     disable text;
     enable  text;
+    lagging text;
+    waited  interval := '0';
 BEGIN
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
         SELECT * INTO p FROM {{.Progress}} WHERE step = name AND finished_at IS NULL FOR UPDATE;
         EXIT WHEN NOT FOUND;
+
+        -- A replica that has replayed all it was sent goes on showing its last lag for a while.
+        SELECT min(format('%s (%s behind)', application_name, replay_lag)) INTO lagging
+        FROM pg_stat_replication WHERE replay_lag > p.max_lag AND replay_lsn < sent_lsn;
+        IF lagging IS NOT NULL THEN
+            IF waited > interval '10 minutes' THEN
+                RAISE 'the replica % has lagged for ten minutes: let it catch up, or raise max_lag in %, and apply the migration again',
+                    lagging, {{literal .Progress}};
+            END IF;
+            UPDATE {{.Progress}} SET remark = 'waits for the replica ' || lagging WHERE step = name;
+            COMMIT;
+            PERFORM pg_sleep_for(interval '500ms');
+            waited := waited + interval '500ms';
+            batch := 1;
+            CONTINUE;
+        END IF;
+        waited := '0';
+
         IF p.filenode IS DISTINCT FROM pg_relation_filenode(relation) THEN -- a first run, or the table was rewritten
             p.filenode := pg_relation_filenode(relation);
             p.pages := pg_relation_size(relation) / current_setting('block_size')::int;
@@ -174,10 +212,12 @@ BEGIN
         UPDATE {{.Progress}}
         SET filenode = p.filenode, pages = p.pages, pages_done = least(p.pages_done + batch, p.pages),
             started_at = coalesce(started_at, began),
+            remark = (SELECT 'cannot see how far replicas lag: grant pg_read_all_stats' FROM pg_stat_replication WHERE state IS NULL LIMIT 1),
             finished_at = CASE WHEN p.pages_done + batch >= p.pages THEN clock_timestamp() END
         WHERE step = name;
         COMMIT;
 
+        PERFORM pg_sleep_for(p.pause) WHERE p.pages_done + batch < p.pages;
         batch := CASE WHEN took < interval '35ms' THEN least(batch * 2, 64) WHEN took > interval '70ms' THEN (batch + 1) / 2 ELSE batch END;
         IF disable IS NOT NULL THEN -- writers were held up: give them as long
             PERFORM pg_sleep_for(least(took, interval '1s'));

@@ -14,6 +14,12 @@
 
 -- +goose Up
 {{template "timeouts" .}}
+
+-- +goose StatementBegin
+DO $$
+{{template "citus forbids partitioning" .Touched}}
+$$;
+-- +goose StatementEnd
 {{- if not .Table.Partitioned}}
 
 {{template "unchanged statement" .Before}}{{template "open" .UpFrame}}

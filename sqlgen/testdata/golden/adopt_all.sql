@@ -14,9 +14,16 @@
 --   - public.audit.order_id is integer and is not widened, but by its name refers to
 --     public.orders.id. It is likely to hold these keys: if so, write this file again with --widen
 --     public.audit.order_id.
---   - Only the database was searched, by names, samples and the text of functions, so this is no
---     all-clear. Search the application for these keys in 32 bits: int32 fields, and ::int,
---     ::integer or CAST(... AS integer) in its own SQL.
+--   - With the layout default, keys that are minted after 2019-10-02 pass 2^53. JavaScript rounds
+--     such a number without an error, and then asks for a row that does not exist, or for the wrong
+--     one. Send keys as strings in JSON, or choose the layout javascript when you install the ID
+--     space. Its keys stay below 2^53, but it has only 64 workers, each mints at most 128 IDs a
+--     millisecond, and it ends on 2059-11-04.
+--   - New keys are not consecutive. Code that takes id + 1 for the next row, or a difference of
+--     keys for a count, will be wrong.
+--   - Only the database was searched, so this is no all-clear. In the application, look for these
+--     keys in 32 bits: int32 fields, and ::int casts or integer parameters in its SQL. "pgsnow
+--     check" finds those two on an adopted copy.
 --
 -- The tables of those columns are rewritten, and can be neither read nor written until all is done.
 
@@ -30,6 +37,22 @@ SET LOCAL row_security = off; -- fail rather than overlook rows
 -- +goose StatementBegin
 DO $$
 BEGIN
+    -- Citus would not carry this change to its shards.
+    DECLARE
+        managed text;
+    BEGIN
+        IF to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL THEN
+            SELECT min(logicalrelid::text) INTO managed FROM pg_catalog.pg_dist_partition WHERE logicalrelid = ANY (ARRAY[
+                'public.customers',
+                'public.orders'
+            ]::regclass[]);
+        END IF;
+        IF managed IS NOT NULL THEN
+            RAISE 'Citus manages the table %, so pgsnow cannot change it. Undistribute it, apply this file, and distribute it again', managed
+                USING ERRCODE = 'feature_not_supported';
+        END IF;
+    END;
+
     -- A foreign key that is newer than this file would be left too narrow.
     DECLARE
         missed text := (

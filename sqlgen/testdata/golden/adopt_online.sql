@@ -8,17 +8,28 @@
 -- Before you apply it:
 --   - public.audit.order_id has no foreign key, and is widened because it is likely to hold the
 --     keys.
---   - Only the database was searched, by names, samples and the text of functions, so this is no
---     all-clear. Search the application for these keys in 32 bits: int32 fields, and ::int,
---     ::integer or CAST(... AS integer) in its own SQL.
 --   - Each widened column becomes the last of its table, and until the swap SELECT * returns its
 --     shadow too. Queries that rely on the number or order of columns, such as INSERT without a
 --     list of columns, must name them first.
+--   - With the layout default, keys that are minted after 2019-10-02 pass 2^53. JavaScript rounds
+--     such a number without an error, and then asks for a row that does not exist, or for the wrong
+--     one. Send keys as strings in JSON, or choose the layout javascript when you install the ID
+--     space. Its keys stay below 2^53, but it has only 64 workers, each mints at most 128 IDs a
+--     millisecond, and it ends on 2059-11-04.
+--   - New keys are not consecutive. Code that takes id + 1 for the next row, or a difference of
+--     keys for a count, will be wrong.
+--   - Only the database was searched, so this is no all-clear. In the application, look for these
+--     keys in 32 bits: int32 fields, and ::int casts or integer parameters in its SQL. "pgsnow
+--     check" finds those two on an adopted copy.
 --
 -- The tables stay in use. Apply this over connections that have no statement or transaction timeout.
 -- If it stops, for whatever reason, apply it again: it goes on where it was.
 -- To watch it:
 --     SELECT * FROM public.pgsnow_orders_progress ORDER BY position;
+-- To slow its backfill down while it runs:
+--     UPDATE public.pgsnow_orders_progress SET pause = '200ms';
+-- The backfill also waits while a replica lags by more than that table's max_lag. It sees the lag
+-- only if the role that applies this file is a member of pg_read_all_stats.
 -- To abandon it before the swap:
 --     CALL public.pgsnow_orders_clean_up();
 
@@ -55,6 +66,22 @@ BEGIN
         RETURN;
     END IF;
     SET LOCAL row_security = off; -- fail rather than overlook rows
+
+    -- Citus would not carry this change to its shards.
+    DECLARE
+        managed text;
+    BEGIN
+        IF to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL THEN
+            SELECT min(logicalrelid::text) INTO managed FROM pg_catalog.pg_dist_partition WHERE logicalrelid = ANY (ARRAY[
+                'public.orders',
+                'public.audit'
+            ]::regclass[]);
+        END IF;
+        IF managed IS NOT NULL THEN
+            RAISE 'Citus manages the table %, so pgsnow cannot change it. Undistribute it, apply this file, and distribute it again', managed
+                USING ERRCODE = 'feature_not_supported';
+        END IF;
+    END;
 
     -- Only a setting of the connection could lift a timeout for an index build, and that would outlive
     -- a failure. So stop if one could cut a step short. A step gets a second for each MB of its table.
@@ -353,12 +380,32 @@ DECLARE
     took    interval;
     disable text;
     enable  text;
+    lagging text;
+    waited  interval := '0';
 BEGIN
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
         SELECT * INTO p FROM public.pgsnow_orders_progress WHERE step = name AND finished_at IS NULL FOR UPDATE;
         EXIT WHEN NOT FOUND;
+
+        -- A replica that has replayed all it was sent goes on showing its last lag for a while.
+        SELECT min(format('%s (%s behind)', application_name, replay_lag)) INTO lagging
+        FROM pg_stat_replication WHERE replay_lag > p.max_lag AND replay_lsn < sent_lsn;
+        IF lagging IS NOT NULL THEN
+            IF waited > interval '10 minutes' THEN
+                RAISE 'the replica % has lagged for ten minutes: let it catch up, or raise max_lag in %, and apply the migration again',
+                    lagging, 'public.pgsnow_orders_progress';
+            END IF;
+            UPDATE public.pgsnow_orders_progress SET remark = 'waits for the replica ' || lagging WHERE step = name;
+            COMMIT;
+            PERFORM pg_sleep_for(interval '500ms');
+            waited := waited + interval '500ms';
+            batch := 1;
+            CONTINUE;
+        END IF;
+        waited := '0';
+
         IF p.filenode IS DISTINCT FROM pg_relation_filenode(relation) THEN -- a first run, or the table was rewritten
             p.filenode := pg_relation_filenode(relation);
             p.pages := pg_relation_size(relation) / current_setting('block_size')::int;
@@ -381,10 +428,12 @@ BEGIN
         UPDATE public.pgsnow_orders_progress
         SET filenode = p.filenode, pages = p.pages, pages_done = least(p.pages_done + batch, p.pages),
             started_at = coalesce(started_at, began),
+            remark = (SELECT 'cannot see how far replicas lag: grant pg_read_all_stats' FROM pg_stat_replication WHERE state IS NULL LIMIT 1),
             finished_at = CASE WHEN p.pages_done + batch >= p.pages THEN clock_timestamp() END
         WHERE step = name;
         COMMIT;
 
+        PERFORM pg_sleep_for(p.pause) WHERE p.pages_done + batch < p.pages;
         batch := CASE WHEN took < interval '35ms' THEN least(batch * 2, 64) WHEN took > interval '70ms' THEN (batch + 1) / 2 ELSE batch END;
         IF disable IS NOT NULL THEN -- writers were held up: give them as long
             PERFORM pg_sleep_for(least(took, interval '1s'));
@@ -434,7 +483,10 @@ BEGIN
             finished_at timestamptz,
             pages_done  bigint,
             pages       bigint,
-            filenode    oid
+            filenode    oid,
+            pause       interval NOT NULL DEFAULT '0s', -- after each batch of a backfill
+            max_lag     interval DEFAULT '10s', -- NULL waits for no replica
+            remark      text
         );
         DO $$ BEGIN EXECUTE ( -- undoes default privileges
             SELECT coalesce(string_agg(DISTINCT format('REVOKE ALL ON %1$s FROM %2$s; GRANT ALL ON %1$s TO %3$s',

@@ -6,9 +6,9 @@
 --   - public.orders.customer_id (integer)
 --
 -- Before you apply it:
---   - Only the database was searched, by names, samples and the text of functions, so this is no
---     all-clear. Search the application for these keys in 32 bits: int32 fields, and ::int,
---     ::integer or CAST(... AS integer) in its own SQL.
+--   - Only the database was searched, so this is no all-clear. In the application, look for these
+--     keys in 32 bits: int32 fields, and ::int casts or integer parameters in its SQL. "pgsnow
+--     check" finds those two on an adopted copy.
 --
 -- The tables of those columns are rewritten, and can be neither read nor written until all is done.
 
@@ -22,6 +22,22 @@ SET LOCAL row_security = off; -- fail rather than overlook rows
 -- +goose StatementBegin
 DO $$
 BEGIN
+    -- Citus would not carry this change to its shards.
+    DECLARE
+        managed text;
+    BEGIN
+        IF to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL THEN
+            SELECT min(logicalrelid::text) INTO managed FROM pg_catalog.pg_dist_partition WHERE logicalrelid = ANY (ARRAY[
+                'public.customers',
+                'public.orders'
+            ]::regclass[]);
+        END IF;
+        IF managed IS NOT NULL THEN
+            RAISE 'Citus manages the table %, so pgsnow cannot change it. Undistribute it, apply this file, and distribute it again', managed
+                USING ERRCODE = 'feature_not_supported';
+        END IF;
+    END;
+
     -- A foreign key that is newer than this file would be left too narrow.
     DECLARE
         missed text := (

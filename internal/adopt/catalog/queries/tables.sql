@@ -1,10 +1,12 @@
--- The user's tables that have a column with a default or an identity. Those of extensions, of ID
--- spaces and of the tools that keep a history of migrations are not the user's.
+-- The user's tables. Those of extensions, of pgsnow and of the tools that keep a history of
+-- migrations are not the user's. A partition matters only if it has a default or an identity.
 SELECT c.oid
 FROM pg_class AS c
+JOIN pg_namespace AS n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p') AND c.relpersistence <> 't'
-    AND c.relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
-    AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> ''))
+    AND n.nspname NOT IN ('pg_catalog', 'information_schema') AND n.nspname NOT LIKE 'pgsnow\_%' AND c.relname NOT LIKE 'pgsnow\_%'
+    AND (n.nspname = 'public' OR n.oid NOT IN (SELECT relnamespace FROM pg_class WHERE relname = 'pgsnow_version'))
+    AND (NOT c.relispartition OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> '')))
     AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid) = (c.tableoid, c.oid) AND deptype = 'e')
     AND c.relname NOT IN ('django_migrations', 'knex_migrations', 'knex_migrations_lock', 'pgmigrations', 'bun_migrations', 'bun_migration_locks')
     AND NOT '{version_id, is_applied, tstamp}' <@ ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid) -- goose's, by any name
