@@ -52,6 +52,7 @@ func sections() []section {
 		{"keyrows", "rows-to-json", measureKeyRows, []string{typeID, pgx}, false},
 		{"keysize", "sizes-beside-typeid", measureKeySizes, []string{typeID}, false},
 		{"start", "starting", measureStart, []string{pgx}, false},
+		{"job", "a-short-job", measureShortJob, []string{pgx}, false},
 		{"memory", "memory", measureMemory, nil, false},
 		{"service", "a-realistic-service", measureService, []string{uuid, pgx}, false},
 		{"load", "loading-by-copy", measureLoad, []string{uuid, pgx}, false},
