@@ -100,7 +100,7 @@ func TestSetRangeUnderLiveMinting(t *testing.T) {
 	unaware.returns(pg)
 }
 
-// The second database is a clone, set apart as docs/operations.md describes.
+// The second database is a clone, set apart as docs/beyond-one-machine.md describes.
 func TestUnconnectedDatabasesMerge(t *testing.T) {
 	t.Parallel()
 	east, west := newServer(t), newServer(t)
