@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -20,8 +21,9 @@ const benchTable = `
 	CREATE FUNCTION f%[1]d() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE n integer := NEW.id; BEGIN RETURN NEW; END $$;
 	CREATE TRIGGER f BEFORE UPDATE ON t%[1]d FOR EACH ROW EXECUTE FUNCTION f%[1]d()`
 
-// BenchmarkPlanAll times plan --all on 50 tables and on 500. Each has 1,200
+// BenchmarkPlanAll times plan --all on 300 tables and on 3,000. Each has 1,200
 // rows, a foreign key, a view, a trigger and four integer columns to judge.
+// A ratio of 10 means that the time is linear.
 func BenchmarkPlanAll(b *testing.B) {
 	timer := func(tables int) func() float64 {
 		url := pgtest.URL(b)
@@ -33,25 +35,25 @@ func BenchmarkPlanAll(b *testing.B) {
 		return func() float64 {
 			var stdout, stderr strings.Builder
 			start := time.Now()
-			if run(b.Context(), []string{"plan", "--all", "--json", "--database-url", url}, nil, &stdout, &stderr) != 0 {
+			if run(b.Context(), []string{"plan", "--all", "--json", "--save", filepath.Join(b.TempDir(), "plan"), "--database-url", url}, nil, &stdout, &stderr) != 0 {
 				b.Fatal(stderr.String())
 			}
 			seconds := time.Since(start).Seconds()
 			var report planJSON
 			must.OK(b, json.Unmarshal([]byte(stdout.String()), &report))
-			if len(report.Rewrites) != tables || len(report.Functions) != tables || len(report.Suspects) < 3*tables || !report.Online {
+			if len(report.Rewrites) != tables || len(report.Functions) != tables || len(report.Suspects) < 3*tables || len(report.Obstacles) != tables {
 				b.Fatalf("an incomplete plan: %.2000s", stdout.String())
 			}
 			return seconds
 		}
 	}
-	few, many := timer(50), timer(500)
+	few, many := timer(300), timer(3000)
 	var ofFew, ofMany float64
 	for b.Loop() {
 		ofFew, ofMany = ofFew+few(), ofMany+many()
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ofFew/float64(b.N), "s/50-tables")
-	b.ReportMetric(ofMany/float64(b.N), "s/500-tables")
+	b.ReportMetric(ofFew/float64(b.N), "s/300-tables")
+	b.ReportMetric(ofMany/float64(b.N), "s/3000-tables")
 	b.ReportMetric(ofMany/ofFew, "ratio")
 }

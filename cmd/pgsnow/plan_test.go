@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -132,4 +133,26 @@ func TestPlanOpensWithTotalsAndFoldsTenants(t *testing.T) {
 		t.Errorf("a tenant is not folded:\n%s", out.stdout)
 	}
 	wantWords(t, cli(t, "", "plan", "t1.accounts", "--database-url", url), 0, "type uuid", "can stay as it is")
+}
+
+func TestTheGuideShowsARealPlan(t *testing.T) {
+	t.Parallel()
+	guide := string(must.Get(os.ReadFile("../../docs/adopting.md")))
+	block := func(language string) string {
+		_, rest, _ := strings.Cut(guide, "```"+language+"\n")
+		text, _, _ := strings.Cut(rest, "```")
+		return text
+	}
+	url, path := pgtest.URL(t), filepath.Join(t.TempDir(), "adopt.plan")
+	pgtest.Exec(t, pgtest.Connect(t, url), block("sql"))
+	out := cli(t, "", "plan", "--all", "--save", path, "--database-url", url)
+
+	sizes := regexp.MustCompile(`\d+ kB`) // they depend on the server
+	_, report, _ := strings.Cut(block("console"), "\n")
+	if report == "" || !strings.HasPrefix(sizes.ReplaceAllString(out.stdout, ""), sizes.ReplaceAllString(report, "")) {
+		t.Errorf("the guide shows another report than %+v", out)
+	}
+	if saved := string(must.Get(os.ReadFile(path))); block("text") == "" || !strings.HasSuffix(saved, block("text")) {
+		t.Errorf("the guide shows another plan than:\n%s", saved)
+	}
 }
