@@ -141,7 +141,6 @@ func TestNextIDHasEvenLowBitsAtLowRates(t *testing.T) {
 	}
 }
 
-// A call that is late by a fraction of a millisecond must not pass for an early one, which gets fixed low bits.
 func TestNextIDHasEvenLowBitsAtItsBound(t *testing.T) {
 	pgtest.Full(t)
 	t.Parallel()
@@ -212,7 +211,6 @@ func TestNextIDFollowsARangeChangeInMidStatement(t *testing.T) {
 	}
 }
 
-// One call in 16 catches up early. No value of the gap may pass for one of those, however few the sequence bits.
 func TestNextIDIssuesNothingFromTheGap(t *testing.T) {
 	t.Parallel()
 	pool := pgtest.Pool(t)

@@ -58,7 +58,7 @@ func TestAdviceRepairsEmptiedTables(t *testing.T) {
 		"version 1": func(t *testing.T) *pgxpool.Pool {
 			return atVersion1(t, "--horizon", "1s", "--skew", "10ms", "--worker-range", "32-40")
 		},
-		"version 2": func(t *testing.T) *pgxpool.Pool {
+		"the current version": func(t *testing.T) *pgxpool.Pool {
 			pool := installed(t, ranged(2, 40))
 			must.OK(t, db.SetWorkerRange(t.Context(), pool, "", cfg.WorkerRange))
 			return pool
@@ -73,6 +73,7 @@ func TestAdviceRepairsEmptiedTables(t *testing.T) {
 				first, _, _ := strings.Cut(tables, ",")
 				wantError(t, err, db.ErrNotInstalled, first+" is empty")
 				_, advice, _ := strings.Cut(err.Error(), " run ")
+				advice, _, _ = strings.Cut(advice, " (SQLSTATE")
 
 				reach := time.Now().Add(cfg.Horizon)
 				pgtest.Exec(t, pool, advice)

@@ -54,7 +54,7 @@ func (c constants) CounterEpoch() int64 {
 	return pg.CounterEpoch(c.Layout.EpochMillis, c.Layout.TimeBits)
 }
 
-// EarlyMask is the low bits of the counter that pick the calls which catch up early. Twice
+// EarlyMask serves version 2 alone. It is the low bits of the counter that pick the calls which catch up early. Twice
 // the mask is at most CounterSize, so that next_id() can tell those calls from the gap. Without
 // sequence bits that cannot be, and no call is early.
 func (c constants) EarlyMask() int { return max(1, min(c.CounterSize()/2, 16)-1) }

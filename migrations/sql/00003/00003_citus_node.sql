@@ -3,7 +3,7 @@
     'id_time(bigint)', 'id_worker(bigint)', 'id_sequence(bigint)', 'min_id(timestamptz)', 'max_id(timestamptz)',
     'id_to_crockford(bigint)', 'id_from_crockford(text)',
     'begin_change()', 'citus_group()', 'run_ddl(text, boolean)', 'own_worker(integer, bigint)', 'next_id_body(text, text, bigint)',
-    'node_move_counter(bigint, bigint, bigint, bigint, bigint, boolean)', 'node_close_counter(bigint, bigint, bigint)', 'node_catch_up()',
+    'node_move_counter(bigint, bigint, bigint, bigint, bigint)', 'node_close_counter(bigint, bigint, bigint)', 'node_catch_up()',
     'node_report()', 'node_reset(uuid)', 'node_start(uuid, integer, integer, bigint)', 'node_set_rights(text[], text[])',
     'own_next_id(bigint)', 'next_id()'
 {{- end -}}

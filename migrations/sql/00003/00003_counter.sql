@@ -31,12 +31,11 @@ COMMENT ON FUNCTION {{schema}}.lead_end IS 'Internal. A millisecond by which the
 -- The one place where the counter goes to another millisecond (N2). It moves from from_ms to the
 -- n-th value of to_ms, and returns false if the counter is no longer in from_ms. Given a lead_end,
 -- it moves at least to the clock, as read under the lock, and to halfway from there to lead_end.
--- Unless it is patient, it also returns false while another session has the lock.
 --
 -- The lock is a session's, since a transaction's could not be freed before the commit. So no error
 -- may come between taking and freeing it. Both happen in one expression, in which the server looks
 -- for no cancel and nothing can overflow. The caller's nextval() has met any error that setval() could.
-CREATE FUNCTION {{schema}}.{{.Own}}move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint, patient boolean) RETURNS boolean
+CREATE FUNCTION {{schema}}.{{.Own}}move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint) RETURNS boolean
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 {{- $clock := printf "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - (%d)" .CounterEpoch}}
@@ -55,8 +54,8 @@ BEGIN
            ELSE setval(counter, (least({{.Mask 41}} - 1, greatest(to_ms, {{$clock}},
                                        ({{$clock}} + lead_end) / 2)) << 22) + tag + n) IS NOT NULL END,
       pg_advisory_unlock(1885827951, counter::oid::integer)])[1] END;
-    IF moved IS NOT NULL OR NOT patient THEN
-      RETURN moved IS TRUE;
+    IF moved IS NOT NULL THEN
+      RETURN moved;
     ELSIF attempt > 3 THEN -- the holder is not running
       PERFORM pg_sleep(0.001);
     END IF;
@@ -79,7 +78,7 @@ BEGIN
     RETURN false;
   END IF;
   PERFORM {{schema}}.{{.Own}}move_counter(tag, ms, greatest(floor_ms, clock), {{.ClosedCount}},
-                                  CASE WHEN ms < floor_ms THEN {{$leadEnd}} - ({{.CounterEpoch}}) ELSE 0 END, true);
+                                  CASE WHEN ms < floor_ms THEN {{$leadEnd}} - ({{.CounterEpoch}}) ELSE 0 END);
   RETURN true;
 END $pgsnow$;
 COMMENT ON FUNCTION {{schema}}.{{.Own}}close_counter IS 'Internal. Mends a counter that may have been set back.';
@@ -96,7 +95,6 @@ DECLARE
   n        bigint;
   clock    bigint;
   slept_on bigint;
-  due      boolean; -- this call cannot use the value that it has drawn
   to_ms    bigint;
   to_n     bigint;
 BEGIN
@@ -116,8 +114,7 @@ BEGIN
     CONTINUE WHEN (ms <= clock - 1000 OR ms < {{$floor}} - ({{.CounterEpoch}})) AND {{schema}}.{{.Own}}close_counter(tag, ms, clock);
 
     -- The clock is rounded down here, so the first test holds for every call that next_id() found too late.
-    due := ms <= clock - 10 OR (n >= {{.CounterSize}} AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > {{.LongestWait}})); -- N4
-    IF due OR ms < clock - 4 THEN
+    IF ms <= clock - 10 OR (n >= {{.CounterSize}} AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > {{.LongestWait}})) THEN -- N4
       IF (pg_sequence_parameters(counter)).cache_size <> 1 THEN
         RAISE 'pgsnow: the counter of next_id() caches values, so its IDs would repeat: run ALTER SEQUENCE % CACHE 1', counter
           USING ERRCODE = 'object_not_in_prerequisite_state';
@@ -127,28 +124,19 @@ BEGIN
       to_n := CASE WHEN n BETWEEN {{.CounterSize}} AND {{.ClosedCount}} - 1 AND ms > clock - 10 THEN 0
                    ELSE hashfloat8extended(date_part('epoch', clock_timestamp()), pg_backend_pid()) & ({{.CounterSize}} - 1) END;
       to_ms := greatest(clock, ms + 1);
-      IF NOT due THEN
-        -- This call is early, so the counter is busy. It has passed over a value with these low bits, and takes
-        -- another such. It stays a millisecond behind, so that nobody waits if it has started near the top.
-        to_n := (to_n | {{.EarlyMask}}) & ({{.CounterSize}} - 1);
-        to_ms := clock - 1;
-      END IF;
       {{- if not .Own}}
       -- Citus starts a copy of the counter in such a millisecond, and the copy can use it up before it is refused above.
       IF to_ms % {{.CitusStride}} = 0 THEN
         to_n := {{.ClosedCount}};
       END IF;
       {{- end}}
-      IF {{schema}}.{{.Own}}move_counter(tag, ms, to_ms, to_n, NULL, due) THEN
-        IF ms >= clock THEN
-          RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
-            USING HINT = 'A fence, a cut-over or a change of the worker range put it there, or the clock was set back. The IDs are still unique.';
-        END IF;
-        ms := to_ms;
-        n := to_n;
-      ELSIF due THEN
-        CONTINUE;
+      CONTINUE WHEN NOT {{schema}}.{{.Own}}move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
+      IF ms >= clock THEN
+        RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
+          USING HINT = 'A fence, a cut-over or a change of the worker range put it there, or the clock was set back. The IDs are still unique.';
       END IF;
+      ms := to_ms;
+      n := to_n;
     END IF;
     EXIT WHEN n < {{.CounterSize}};
 
@@ -192,7 +180,7 @@ BEGIN
   LOOP
     top_ms := {{schema}}.counter_top();
     EXIT WHEN top_ms > past_ms OR {{schema}}.move_counter(({{schema}}.next_id_slot() & 1023) << 12,
-                                                          top_ms - ({{.CounterEpoch}}), past_ms + 1 - ({{.CounterEpoch}}), 0, NULL, true);
+                                                          top_ms - ({{.CounterEpoch}}), past_ms + 1 - ({{.CounterEpoch}}), 0, NULL);
   END LOOP;
   PERFORM {{schema}}.define_counter_floor(greatest(top_ms, past_ms + 1), now_ms);
 END $pgsnow$;

@@ -1,10 +1,9 @@
--- next_id() is one expression with the worker written into it, which the planner inlines. It
--- tests that n is issued and that the counter is at most 10 ms behind: catching up on every
--- tick would double the WAL at low rates. One call in 16 allows only 5 ms. So a busy counter is
--- moved by one session while the others go on, and not by all of them queueing at 10 ms.
+-- next_id() is one expression with the worker written into it, which the planner inlines. It tests
+-- that the value which it has drawn is of this generation and not in the gap, and then that the counter
+-- is at most 10 ms behind the clock. Catching up on every tick would double the WAL at low rates.
 --
--- Each call of a sequence function costs 3% of an insert, so the inner CASE decides both at once:
--- 0 is an issued n, 1 an issued n whose low bits are all set, and any other n gives NULL.
+-- Each function that it calls costs about 1% of a single-row insert. So it reads the whole counter as
+-- a time, without shifting it first, and leaves all other arithmetic to the planner.
 --
 -- The names of the counter and of catch_up() start with own, which is 'node_' on a Citus node.
 -- The worker is an SQL expression.
@@ -14,13 +13,8 @@ AS $pgsnow$
 BEGIN
   RETURN format($sql$
     CASE
-      WHEN to_timestamp(
-             CASE ((nextval(%2$L) - (%4$s << 12)) & ((4194304 - {{.CounterSize}}) | {{.EarlyMask}})) / {{.EarlyMask}}
-               WHEN 0 THEN (({{.CounterEpoch}} + 10.5) / 1000)::float8
-               {{- if gt .CounterSize 1}}
-               WHEN 1 THEN (({{.CounterEpoch}} + 5.5) / 1000)::float8
-               {{- end}}
-             END + (currval(%2$L) >> 22)::float8 * 0.001::float8) >= clock_timestamp()
+      WHEN CASE nextval(%2$L) & (4194304 - {{.CounterSize}})::bigint WHEN %4$s::bigint << 12 THEN
+        to_timestamp(currval(%2$L)::float8 * (0.001::float8 / 4194304) + (({{.CounterEpoch}} + 10.5 - %4$s / 1024.0) / 1000)::float8) >= clock_timestamp() END
       {{- if .CounterIsID}}
       THEN currval(%2$L) + ((%3$s - %4$s) << 12)
       {{- else}}
@@ -55,3 +49,4 @@ BEGIN
     CREATE OR REPLACE FUNCTION %1$I.%4$s RETURNS bigint LANGUAGE sql VOLATILE %5$s
   $sql$, {{schemaText}}, worker, generation, name, body));
 END $pgsnow$;
+SELECT {{schema}}.define_next_id({{schema}}.next_id_slot() >> 10, {{schema}}.next_id_slot() & 1023);

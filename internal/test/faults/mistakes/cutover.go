@@ -2,8 +2,8 @@ package main
 
 var cutOver = []mistake{
 	{
-		"a lagging subscription overwrites the marks", replicaSQL,
-		[]string{"ENABLE REPLICA TRIGGER", "DISABLE TRIGGER"},
+		"a lagging subscription overwrites the marks", guardsSQL,
+		[]string{"ENABLE ALWAYS TRIGGER", "DISABLE TRIGGER"},
 		container, "TestLogicalUpgrade/by_dump", `lowered [1-9]\d* marks`,
 	},
 	{
@@ -12,7 +12,12 @@ var cutOver = []mistake{
 		"./db", "TestStaleCutoverRevivesNothing", `want invalid configuration with "(does not await|out of date)"`,
 	},
 	{
-		"an upgrade that replicates as the version's row alone", finishSQL,
+		"a cut-over with its URLs swapped", "db/cutover_checks.go",
+		[]string{"case otherSpace && target.mayHaveMinted && !source.hasMinted:", "case false:"},
+		"./db", "TestSwappedCutoverIsRefused", `with "swapped"`,
+	},
+	{
+		"an upgrade that replicates as the version's row alone", secondFinishSQL,
 		[]string{"UPDATE {{schema}}.space SET fence = fence;", ""},
 		container, "TestSchemaUpgradeUnderASubscription/publisher_first", `version 2 without its DDL`,
 	},
@@ -22,13 +27,13 @@ var cutOver = []mistake{
 		container, "TestSchemaUpgradeUnderASubscription/subscriber_first", `duplicate key|version`,
 	},
 	{
-		"connecting to a retired host", dialGo,
-		[]string{"case retired:", "case retired && false:"},
+		"connecting to a retired host", inspectGo,
+		[]string{"case v.retired:", "case v.retired && false:"},
 		container, "TestProvidersFollowTheEndpointAfterACutOver", `passed over the retired`,
 	},
 	{
-		"moving the counter by ALTER SEQUENCE", nextIDSQL,
-		[]string{"PERFORM pg_sequence_last_value(counter);", "ALTER SEQUENCE {{schema}}.counter NO CYCLE;"},
+		"moving the counter by ALTER SEQUENCE", counterSQL,
+		[]string{`PERFORM pg_sequence_last_value({{literal (print schema ".counter")}});`, "ALTER SEQUENCE {{schema}}.counter NO CYCLE;"},
 		local, "TestFenceMovesTheCounterBehindAnOpenTransaction", `failed behind a transaction`,
 	},
 	{

@@ -14,34 +14,41 @@ type mistake struct {
 
 const (
 	// A function's mistake goes into the last migration that defines it.
-	leaseSQL   = "migrations/sql/00001/00001_lease.sql"
-	acquireSQL = "migrations/sql/00002/00002_acquire.sql"
-	cutoverSQL = "migrations/sql/00002/00002_cutover.sql"
-	finishSQL  = "migrations/sql/00002/00002_finish.sql"
-	grantSQL   = "migrations/sql/00002/00002_grant.sql"
-	nextIDSQL  = "migrations/sql/00002/00002_next_id.sql"
-	operateSQL = "migrations/sql/00002/00002_operate.sql"
-	replicaSQL = "migrations/sql/00002/00002_replica.sql"
-	removeSQL  = "migrations/sql/00001/00001_remove.sql"
-	tablesSQL  = "migrations/sql/00001/00001_tables.sql"
-	storeGo    = "internal/leasedb/store.go"
-	sessionGo  = "internal/leasedb/session.go"
-	dialGo     = "internal/leasedb/dial.go"
+	leaseSQL        = "migrations/sql/00001/00001_lease.sql"
+	removeSQL       = "migrations/sql/00001/00001_remove.sql"
+	secondFinishSQL = "migrations/sql/00002/00002_finish.sql"
+	acquireSQL      = "migrations/sql/00003/00003_acquire.sql"
+	citusSQL        = "migrations/sql/00003/00003_citus.sql"
+	counterSQL      = "migrations/sql/00003/00003_counter.sql"
+	cutoverSQL      = "migrations/sql/00003/00003_cutover.sql"
+	finishSQL       = "migrations/sql/00003/00003_finish.sql"
+	grantSQL        = "migrations/sql/00003/00003_grant.sql"
+	guardsSQL       = "migrations/sql/00003/00003_guards.sql"
+	horizonSQL      = "migrations/sql/00003/00003_horizon.sql"
+	nextIDSQL       = "migrations/sql/00003/00003_next_id.sql"
+	operateSQL      = "migrations/sql/00003/00003_operate.sql"
+	rightsSQL       = "migrations/sql/00003/00003_rights.sql"
+	shortSQL        = "migrations/sql/00003/00003_short.sql"
+	inspectGo       = "internal/leasedb/inspect.go"
+	storeGo         = "internal/leasedb/store.go"
+	sessionGo       = "internal/leasedb/session.go"
+	dialGo          = "internal/leasedb/dial.go"
 
 	local     = "./internal/test/faults/protocol"
+	store     = "./internal/leasedb"
 	container = "./internal/test/faults"
 
 	overlap = `the grant .* starts \d+ ms before`
 	repeat  = `\d+ violations among \d+ IDs`
-	dupKey  = `duplicate key|left its millisecond`
+	dupKey  = `duplicate key|went back`
 )
 
-var mistakes = slices.Concat(leasing, quickWorkers, cutOver)
+var mistakes = slices.Concat(leasing, quickWorkers, cutOver, neighbours, horizon, nextID)
 
 var leasing = []mistake{
 	{
 		"no fence", grantSQL,
-		[]string{"fence = greatest(fence, now_ms + horizon_ms + skew_ms)", "fence = fence"},
+		[]string{"fence = greatest(fence, now_ms + greatest(horizon_ms, {{schema}}.fence_horizon()) + skew_ms)", "fence = fence"},
 		container, "TestTwoFailoversThatLoseCommits", repeat,
 	},
 	{
@@ -60,8 +67,8 @@ var leasing = []mistake{
 		local, "TestMarkSurvivesAClockStepBack", `lowered the mark by \d{7} ms`,
 	},
 	{
-		"no floor", grantSQL,
-		[]string{"greatest(floor, last_used[i])", "last_used[i]"},
+		"no floor", shortSQL,
+		[]string{"greatest(floor, last_used[", "greatest(0, last_used["},
 		local, "TestIdleHolderLeavesTheMarkAtItsFloor", overlap,
 	},
 	{
@@ -108,8 +115,8 @@ var leasing = []mistake{
 		local, "TestIncarnationIsReadUnderTheLock", overlap,
 	},
 	{
-		"an incarnation that misses a restore", tablesSQL,
-		[]string{`pg_relation_filenode({{literal (print schema ".worker")}}::regclass)`, "0"},
+		"an incarnation that misses a restore", grantSQL,
+		[]string{`pg_relation_filenode({{literal (print schema ".worker")}}::regclass)`, "0", "SELECT xmin FROM", "SELECT 0 FROM"},
 		container, "TestDumpAndRestore", repeat,
 	},
 	{
@@ -135,8 +142,8 @@ var leasing = []mistake{
 		container, "TestExhaustedPool", `no start beside an exhausted pool`,
 	},
 	{
-		"connecting to a standby", dialGo,
-		[]string{"case readOnly:", "case readOnly && false:"},
+		"connecting to a standby", inspectGo,
+		[]string{"case v.readOnly:", "case v.readOnly && false:"},
 		container, "TestFailoverWithAMultiHostURL", `passed over the standby`,
 	},
 	{
@@ -155,13 +162,23 @@ var leasing = []mistake{
 		container, "TestClockJumpsAYearAhead", `was granted a range`,
 	},
 	{
-		"next_id(): an unguarded setval", nextIDSQL,
-		[]string{"pg_try_advisory_xact_lock(1885827951, counter::oid::integer)", "true", "pg_advisory_xact_lock(1885827951, counter::oid::integer)", "true"},
-		container, "TestNextIDPausedWhileTheClockStepsBack", dupKey,
+		"claim_idle() under a fence", shortSQL,
+		[]string{" AND s.fence < ms", ""},
+		store, "TestClaimIdleGrantsOnlyInThePlainestCase", `1 grants`,
 	},
 	{
-		"next_id(): a dense counter", "migrations/sql/*/*_next_id.sql",
-		[]string{">> 22", ">> 12", "<< 22", "<< 12", "4194304", "4096", "4194303", "4095", "if .CounterIsID", "if false"},
-		container, "TestNextIDPausedWhileTheClockStepsBack", dupKey,
+		"claim_idle() while a fence is due", shortSQL,
+		[]string{"s.incarnation = {{schema}}.incarnation()", "true"},
+		store, "TestClaimIdleGrantsOnlyInThePlainestCase", `1 grants`,
+	},
+	{
+		"claim_idle() below the mark", shortSQL,
+		[]string{"w.reserved_until < ms AND ", ""},
+		store, "TestClaimIdleGrantsOnlyInThePlainestCase", `1 grants`,
+	},
+	{
+		"staying on a primary that cannot commit", "internal/leasedb/conn.go",
+		[]string{"s.stuck = append(s.stuck, c.address)", "_ = c.address"},
+		store, "TestProviderLeavesAPrimaryThatCannotCommit", `does not renew`,
 	},
 }

@@ -17,7 +17,7 @@ var quickWorkers = []mistake{
 		local, "TestOperatorsFenceCoversALongGrantOnAQuickWorker", overlap,
 	},
 	{
-		"lifting the quick workers' marks in place of a fence", finishSQL,
+		"lifting the quick workers' marks in place of a fence", secondFinishSQL,
 		[]string{"UPDATE {{schema}}.space SET fence = fence;", `
 			UPDATE {{schema}}.worker SET reserved_until = greatest(reserved_until, quick_fence) FROM {{schema}}.space WHERE worker % 4 = 3;
 			UPDATE {{schema}}.space SET quick_fence = 0 * quick_fence;`},
@@ -34,12 +34,12 @@ var quickWorkers = []mistake{
 		"./migrations", "TestDownRefusesWhileAnIDCouldRepeat/a_holder", `at version 1`,
 	},
 	{
-		"an upgrade that fences first", finishSQL,
+		"an upgrade that fences first", secondFinishSQL,
 		[]string{"SELECT {{schema}}.start_quick_workers(", "SELECT {{schema}}.fence_new_incarnation({{schema}}.now_ms()); SELECT {{schema}}.start_quick_workers("},
 		local, "TestUpgradeLeavesARestoredCopysFenceForLater", overlap,
 	},
 	{
-		"leaving the first release on a quick worker", acquireSQL,
+		"leaving v0.1 on a quick worker", acquireSQL,
 		[]string{"IF {{schema}}.is_quick(w.worker, s.quick_fence) AND", "IF false AND"},
 		local, "TestReleasedLibraryIsMovedOffAQuickWorker", `left it on worker 3`,
 	},
@@ -50,11 +50,11 @@ var quickWorkers = []mistake{
 	},
 	{
 		"counting the fence from the server's start", grantSQL,
-		[]string{"greatest(fence, now_ms + horizon_ms", "greatest(fence, (extract(epoch FROM pg_postmaster_start_time()) * 1000)::bigint + horizon_ms"},
+		[]string{"greatest(fence, now_ms + ", "greatest(fence, (extract(epoch FROM pg_postmaster_start_time()) * 1000)::bigint + "},
 		local, "TestFenceCoversRenewals", overlap,
 	},
 	{
-		"taking a clean restart for no loss", tablesSQL,
+		"taking a clean restart for no loss", grantSQL,
 		[]string{"(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint", "0"},
 		container, "TestColdSnapshotRestoredTwice", repeat,
 	},

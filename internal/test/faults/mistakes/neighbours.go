@@ -1,0 +1,60 @@
+package main
+
+// neighbours are the mistakes that show only beside another tool, or another database.
+var neighbours = []mistake{
+	{
+		"an incarnation that misses a renamed database", grantSQL,
+		[]string{"d.xmin", "0"},
+		container, "TestCopyIsSwappedInByRenameAndBack", repeat,
+	},
+	{
+		"an incarnation that misses a renamed schema", grantSQL,
+		[]string{"SELECT xmin FROM", "SELECT 0 FROM"},
+		local, "TestSchemaThatWasRenamedAwayAndBackIsFenced", overlap,
+	},
+	{
+		"a grant that goes on after a renaming", acquireSQL,
+		[]string{"IF {{schema}}.incarnation() <> began THEN", "IF false THEN"},
+		local, "TestGrantThatOverlapsARenamingIsRefused", `went on after the renaming`,
+	},
+	{
+		"our own GRANT spends a fence that is due", rightsSQL,
+		[]string{" WHERE incarnation = was", ""},
+		local, "TestWhatCountsAsARestart", `spent a fence`,
+	},
+	{
+		"guarding the marks against subscriptions only", guardsSQL,
+		[]string{"ENABLE ALWAYS TRIGGER", "ENABLE REPLICA TRIGGER"},
+		local, "TestOldRowsFromAnyWriterLowerNothing", overlap,
+	},
+	{
+		"leaving the guards off for the rest of the transaction", grantSQL,
+		[]string{"'pgsnow.own_write', 'off'", "'pgsnow.own_write', 'on'"},
+		local, "TestOldRowsFromAnyWriterLowerNothing", overlap,
+	},
+	{
+		"trusting the incarnation of a row that was put back", guardsSQL,
+		[]string{"NEW.incarnation := 'restored';", ""},
+		local, "TestOldSpaceRowLowersNeitherFenceNorHorizon", `DELETE and INSERT lowered`,
+	},
+	{
+		"picking a worker whose holder has just lapsed", acquireSQL,
+		[]string{"RETURN w.holder IS NOT NULL AND", "RETURN false AND"},
+		local, "TestClaimsAvoidWorkersWhoseHolderHasJustLapsed", `was picked before`,
+	},
+	{
+		"a reset that undoes fence --until", operateSQL,
+		[]string{"greatest(now_ms - 1, fenced_until)", "now_ms - 1"},
+		container, "TestRestoreToBeforeAFastClock", repeat,
+	},
+	{
+		"leasing the worker of a Citus node", citusSQL,
+		[]string{"AND worker <> ALL ({{schema}}.node_workers()); -- C1", ";"},
+		"./migrations", "TestWorkerOfANodeStaysOutOfUse", `a provider got the workers`,
+	},
+	{
+		"letting Citus pass our DDL on", citusSQL,
+		[]string{"on_all_nodes::text", "'on'"},
+		"./migrations", "TestDDLIsKeptFromCitus", `citus_test.go`,
+	},
+}
