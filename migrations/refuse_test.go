@@ -12,6 +12,7 @@ import (
 	"github.com/pgsnow/pgsnow/internal/pg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+	"github.com/pgsnow/pgsnow/internal/test/released"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
@@ -56,7 +57,10 @@ func TestAdviceRepairsEmptiedTables(t *testing.T) {
 	cfg := ranged(32, 40)
 	for version, install := range map[string]func(*testing.T) *pgxpool.Pool{
 		"version 1": func(t *testing.T) *pgxpool.Pool {
-			return atVersion1(t, "--horizon", "1s", "--skew", "10ms", "--worker-range", "32-40")
+			return installedBy(t, released.First, "--horizon", "1s", "--skew", "10ms", "--worker-range", "32-40")
+		},
+		"version 2": func(t *testing.T) *pgxpool.Pool {
+			return installedBy(t, released.Second, "--horizon", "1s", "--skew", "10ms", "--worker-range", "32-40")
 		},
 		"the current version": func(t *testing.T) *pgxpool.Pool {
 			pool := installed(t, ranged(2, 40))

@@ -35,7 +35,8 @@ To move to another database, use "pgsnow cutover".
 --until is for a restore or a failover after the database's clock had been ahead.
 Give the highest time that the clock showed, plus the horizon, at most 7 days
 from now. No ID dated up to then is minted any more, so providers stop until
-then. To correct a time that was too late, give the right one and then --reset.
+then. To correct a time that was too late, stop the providers, give the right
+time, run "fence --reset" and then "fence", and only then start them again.
 
 --reset lowers the fence to the present, and every mark beyond the horizon too,
 but no fence below the time last given to --until. It is the way out after the

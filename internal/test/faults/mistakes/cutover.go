@@ -19,12 +19,17 @@ var cutOver = []mistake{
 	{
 		"an upgrade that replicates as the version's row alone", secondFinishSQL,
 		[]string{"UPDATE {{schema}}.space SET fence = fence;", ""},
-		container, "TestSchemaUpgradeUnderASubscription/publisher_first", `version 2 without its DDL`,
+		container, "TestSchemaUpgradeUnderASubscription/publisher_first_from_v0.1", `version 2 without its DDL`,
+	},
+	{
+		"an upgrade that counts as a restart", finishSQL,
+		[]string{"WHEN starts_with(", "WHEN false AND starts_with("},
+		"./migrations", "TestEveryWayUpgrades/v0.2/Up", `want quick workers and no fence`,
 	},
 	{
 		"trusting the sequence of a subscriber's version table", "internal/migrate/store.go",
 		[]string{"SELECT setval(pg_get_serial_sequence(%[2]s, 'id'), max(id))", "SELECT %[2]s"},
-		container, "TestSchemaUpgradeUnderASubscription/subscriber_first", `duplicate key|version`,
+		container, "TestSchemaUpgradeUnderASubscription/subscriber_first_from_v0.1", `duplicate key|version`,
 	},
 	{
 		"connecting to a retired host", inspectGo,
