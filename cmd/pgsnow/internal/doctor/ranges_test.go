@@ -25,7 +25,7 @@ func TestRanges(t *testing.T) {
 		{"unused", serial, "", ""},
 		{"under half", serial + at(1e9), "", ""},
 		{"over half", serial + "CREATE TABLE r (t integer REFERENCES t);" + at(1.2e9), "55.8% of the range of the integer column public.r.t", "public.t.id"},
-		{"a capped sequence", serial + "ALTER TABLE t ALTER id TYPE bigint;" + at(2147483000), "99.9% of its own range, which ends at 2147483647", ""},
+		{"a capped sequence", serial + "ALTER TABLE t ALTER id TYPE bigint;" + at(2147483000), "99.9% of its own range, which ends at 2147483647", "public.t.id"},
 		{"a narrow column", big + "ALTER TABLE t ALTER id TYPE integer;" + at(2e9), "integer column public.t.id", "public.t.id"},
 		{"a reference to a reference", big + `CREATE TABLE r (t bigint UNIQUE REFERENCES t); CREATE TABLE s (r smallint REFERENCES r (t));` + at(40000),
 			"100.0% of the range of the smallint column public.s.r", "public.s.r"},
