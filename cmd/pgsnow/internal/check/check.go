@@ -143,10 +143,10 @@ func (c *checker) read(ctx context.Context, q queryfile.Query) error {
 			c.report.Findings = append(c.report.Findings, Remark{form.Place(offsetOf(refusal, form.SQL)), q.Name, detail})
 			c.unprepared(q, refusal.Message, false)
 			return nil
+		case misspelled && form.Filled: // this error may be about a stand-in
+			reason = "it is a template"
 		case reason == "" || misspelled && refusal.Code != pgerrcode.SyntaxError:
 			reason, misspelled = refusal.Message, refusal.Code == pgerrcode.SyntaxError
-		case misspelled && form.Filled:
-			reason = "it is a template"
 		}
 	}
 	c.unprepared(q, reason, false)
