@@ -15,7 +15,7 @@ import (
 // as a problem, and names what only may.
 func (e *exam) columns(ctx context.Context) ([]Finding, error) {
 	var report *suspect.Report
-	err := pgx.BeginTxFunc(ctx, e.pool, pgx.TxOptions{BeginQuery: beginSQL}, func(tx pgx.Tx) (err error) {
+	err := reading(ctx, e.pool, func(tx pgx.Tx) (err error) {
 		report, err = suspect.Find(ctx, tx, suspect.Request{Adopted: true})
 		return err
 	})

@@ -8,18 +8,40 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// Every read runs in a transaction that begins with begin.sql. That keeps it from writing, and
-// it makes a pooler that splits reads from writes ask the primary.
-//
-//go:embed begin.sql
-var beginSQL string
+//go:embed settings.sql
+var settingsSQL string
 
-// toPrimary is for Pgpool-II, which would send even a transaction's reads to a standby.
+// toPrimary is for Pgpool-II, which can be set to send even a transaction's reads to a standby.
 const toPrimary = "/*NO LOAD BALANCE*/ "
 
+// beginner is a pool or a connection.
+type beginner interface {
+	BeginTx(context.Context, pgx.TxOptions) (pgx.Tx, error)
+}
+
+// begin starts a transaction that cannot write. Every read runs in one, because poolers that split
+// reads from writes send a transaction to the primary. They would send BEGIN READ ONLY to a standby, and
+// Pgpool-II loses track of a BEGIN that comes with other statements. So the settings follow separately.
+func begin(ctx context.Context, b beginner) (pgx.Tx, error) {
+	tx, err := b.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.ReadCommitted})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := tx.Exec(ctx, settingsSQL); err != nil {
+		_ = tx.Rollback(ctx) // the first error is the cause
+		return nil, err
+	}
+	return tx, nil
+}
+
 // reading runs read in a transaction of its own.
-func reading(ctx context.Context, pool *pgxpool.Pool, read func(pgx.Tx) error) error {
-	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: beginSQL}, read)
+func reading(ctx context.Context, b beginner, read func(pgx.Tx) error) error {
+	tx, err := begin(ctx, b)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback(ctx)
+	return read(tx)
 }
 
 // rowsOf returns the rows of a statement.

@@ -110,7 +110,7 @@ func survey(ctx context.Context, urls []*pgx.ConnConfig) ([][]*host, error) {
 func (h *host) visit(ctx context.Context, conn *pgx.Conn, lock int64) (pgx.Tx, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*h.config.ConnectTimeout)
 	defer cancel()
-	tx, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: beginSQL})
+	tx, err := begin(ctx, conn)
 	if err != nil {
 		return nil, err
 	}

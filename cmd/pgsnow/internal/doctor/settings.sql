@@ -1,5 +1,3 @@
-BEGIN ISOLATION LEVEL READ COMMITTED;
--- Set apart from BEGIN, or a pooler may send the transaction to a standby.
 SET LOCAL transaction_read_only = on;
 SET LOCAL search_path = pg_catalog, pg_temp;
 SET LOCAL lock_timeout = '1s';
