@@ -78,7 +78,7 @@ func (e *exam) separate(group []*site) Finding {
 	if horizon := group[goesOn].HorizonMS; slices.ContainsFunc(group, func(s *site) bool { return s.HorizonMS < horizon }) {
 		f.Advice += fmt.Sprintf(" Then wait %s.", time.Duration(horizon)*time.Millisecond)
 	}
-	f.Advice += " Then start it again."
+	f.Advice += " Start it again once 'pgsnow doctor' no longer finds this."
 	if len(group) == 2 && group[0].copyOf(group[1]) && group[0].hasOwnRows() && group[1].hasOwnRows() {
 		f.Advice += " But one is a copy of the other. If only one is meant to be in use, as after a failover, do this instead: " + e.stopOne()
 	}

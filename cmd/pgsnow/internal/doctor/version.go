@@ -34,8 +34,8 @@ func (e *exam) version(ctx context.Context) ([]Finding, error) {
 				"To refill the table, run as the schema's owner: %s;", e.command("doctor --peer THAT_URL"), emptied.Repair)), nil
 	case errors.Is(e.spaceErr, db.ErrNotInstalled):
 		return problem(fmt.Sprintf("schema %q holds no ID space, or only a part of one", e.schema),
-			fmt.Sprintf("Check the database and --schema, and let any restore finish. If this database never had the space, install it with '%s', "+
-				"and on a shard add a --worker-range of its own. If it had, stop what mints, install it with the settings that it had, and run '%s' before anything mints again.",
+			fmt.Sprintf("Check the database and --schema, and let any restore finish. Otherwise stop what mints here, install the space with '%s', and run '%s' before anything mints. "+
+				"If it was here before, give it the settings that it had. A new shard needs a --worker-range of its own.",
 				e.command("migrate"), e.command("fence"))), nil
 	case errors.Is(e.spaceErr, db.ErrLibraryTooOld):
 		return problem(fmt.Sprintf("schema %q is at a newer version, which no longer serves this pgsnow's version %d", e.schema, pg.LibraryVersion),
