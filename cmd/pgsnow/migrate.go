@@ -76,6 +76,9 @@ func warnOfNeighbours(cmd *cobra.Command, pool *pgxpool.Pool, schema string) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Warning: the other ID spaces in this database were not compared with this one:", inert(err.Error()))
 	}
 	for _, f := range findings {
+		if len(f.Commands) > 6 { // as with a space for each tenant
+			f.Advice, f.Commands = "'pgsnow doctor' says how to separate them.", nil
+		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "Warning: %s.\n%s\n", inert(f.Detail), inert(f.Advice))
 		for _, command := range f.Commands {
 			fmt.Fprintln(cmd.ErrOrStderr(), "  "+inert(command))

@@ -15,7 +15,7 @@ SELECT format('USAGE on %s.%I', space.name, relname)
 UNION ALL
 SELECT format('EXECUTE on %s.%I', space.name, proname)
   FROM space JOIN pg_proc AS p ON pronamespace = space.oid
- WHERE proname IN ('acquire', 'acquire_leases', 'release', 'catch_up', 'grant_minting', 'next_id', 'now_ms', 'from_ms',
+ WHERE proname IN ('acquire', 'acquire_leases', 'claim_idle', 'release', 'catch_up', 'grant_minting', 'next_id', 'now_ms', 'from_ms',
                    'check_time', 'check_id', 'reject_id', 'id_time', 'id_worker', 'id_sequence',
                    'min_id', 'max_id', 'id_to_crockford', 'id_from_crockford',
                    'cutover_state', 'refuse_if_retired', 'role_rights', 'set_rights', 'grant_reading', 'revoke_minting')
