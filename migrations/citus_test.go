@@ -31,6 +31,19 @@ func TestMintingOpensNoSubtransaction(t *testing.T) {
 	}
 }
 
+// Citus takes a CASE apart, unless it is inside an operator.
+func TestNextIDIsInlinedAsAnOperator(t *testing.T) {
+	t.Parallel()
+	pool := pgtest.Pool(t)
+	for _, name := range []string{"default", "javascript"} {
+		must.OK(t, migrations.Up(t.Context(), pool, migrations.Config{Schema: name, Layout: layout(t, name)}))
+		plan := pgtest.Value[string](t, pool, `EXPLAIN (VERBOSE, FORMAT JSON) SELECT "`+name+`".next_id()`)
+		if !strings.Contains(plan, `"(CASE WHEN`) {
+			t.Errorf("layout %s: %s", name, plan)
+		}
+	}
+}
+
 func TestDDLIsKeptFromCitus(t *testing.T) {
 	t.Parallel()
 	url := pgtest.URL(t)

@@ -23,6 +23,8 @@ type cluster struct {
 	workers []*server
 }
 
+const ownersRights = `GRANT CREATE ON DATABASE app TO owner; GRANT CREATE ON SCHEMA public TO owner`
+
 // newPlain returns a server whose database has the roles, and no Citus yet.
 func newPlain(t testing.TB) *cluster {
 	c := &cluster{server: newServer(t)}
@@ -30,7 +32,7 @@ func newPlain(t testing.TB) *cluster {
 	for _, role := range []string{"owner", "app", "analyst", "late"} {
 		c.exec("postgres", fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD '%s'`, role, password))
 	}
-	c.exec("postgres", `GRANT CREATE ON DATABASE app TO owner; GRANT CREATE ON SCHEMA public TO owner`)
+	c.exec("postgres", ownersRights)
 	return c
 }
 
@@ -54,6 +56,18 @@ func (c *cluster) becomeCitus(workers int) {
 	c.exec("postgres", fmt.Sprintf(`SELECT citus_set_coordinator_host('127.0.0.1', %d)`, c.port))
 	for range workers {
 		c.add(newServer(c.t))
+	}
+}
+
+// grantOnNodes gives the nodes the roles and rights that are older than the cluster, which Citus
+// does not. The tests' own statements need that, and pgsnow does not.
+func (c *cluster) grantOnNodes() {
+	for _, node := range c.workers {
+		for _, role := range []string{"owner", "app"} {
+			node.exec("postgres", fmt.Sprintf(`SET citus.enable_ddl_propagation = off;
+				DO $$ BEGIN CREATE ROLE %s LOGIN PASSWORD '%s'; EXCEPTION WHEN duplicate_object THEN END $$`, role, password))
+		}
+		node.exec("postgres", `SET citus.enable_ddl_propagation = off; `+ownersRights)
 	}
 }
 
@@ -192,8 +206,5 @@ func (s *server) psql(role, script string) error {
 func (s *server) restore(from *server) {
 	s.t.Helper()
 	dump := must.Get(exec.Command(pgtest.Tool(s.t, "pg_dump"), "--schema", "pgsnow", from.url("postgres")).Output())
-	if value[bool](s, "postgres", `SELECT to_regclass('pg_dist_node') IS NOT NULL`) {
-		s.exec("postgres", `GRANT USAGE ON SCHEMA public TO app`) // Citus now creates the role on the nodes
-	}
 	must.OK(s.t, s.psql("postgres", string(dump)))
 }

@@ -5,6 +5,7 @@ package citus
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -71,7 +72,7 @@ func (l *load) onNode(node *server) {
 }
 
 func (l *load) withProvider(databaseURL string) {
-	provider := must.Get(idprovider.Open(l.ctx, databaseURL, idprovider.Config{}))
+	provider := must.Get(idprovider.Open(l.ctx, databaseURL, idprovider.Config{Logger: slog.New(slog.DiscardHandler)}))
 	l.repeat(func() (ids []int64, err error) {
 		batch := make([]snowflake.ID, 5000)
 		err = provider.Fill(l.ctx, batch)
@@ -151,9 +152,8 @@ func TestCopyOfANodeJoins(t *testing.T) {
 	before := c.wantOwnWorkers()
 
 	c.exec("postgres", fmt.Sprintf(`SELECT citus_remove_node('127.0.0.1', %d)`, copied.port))
-	copied.wantRefusal()
 	c.workers = c.workers[:1]
-	c.add(copied)
+	c.add(copied).wantRefusal()
 	c.run("migrate")
 	if after := c.wantOwnWorkers(); slices.Contains(before, after[2]) {
 		t.Fatalf("the node came back with worker %d, one of %v", after[2], before)

@@ -28,7 +28,16 @@ func youngLayout() string {
 
 func (c *cluster) runReleased(r *released.Release, args ...string) {
 	c.t.Helper()
-	_, err := r.Run(c.t, c.url("owner"), args...)
+	role := "owner"
+	if len(c.workers) > 0 && !value[bool](c.server, role, `SELECT to_regnamespace('pgsnow') IS NOT NULL`) {
+		// Only the role that created the extension can install a release on Citus. Ours then needs its rights.
+		role = "postgres"
+		c.grantOnNodes()
+		for _, node := range c.nodes() {
+			node.exec(role, `SET citus.enable_ddl_propagation = off; ALTER ROLE owner SUPERUSER`)
+		}
+	}
+	_, err := r.Run(c.t, c.url(role), args...)
 	must.OK(c.t, err)
 }
 
@@ -44,6 +53,7 @@ func TestMigrateIsAllThatATeamRuns(t *testing.T) {
 			c.run("migrate", "--grant", "app")
 			c.becomeCitus(2)
 			c.createEvents() // Citus copies the counter
+			c.exec("app", `INSERT INTO events (tenant) VALUES (1)`)
 			c.workers[0].wantRefusal()
 			c.wantDiagnosis(c.workers[0].host(), "pgsnow migrate")
 		},
@@ -67,6 +77,7 @@ func TestMigrateIsAllThatATeamRuns(t *testing.T) {
 		},
 		"an exported file": func(c *cluster) {
 			c.becomeCitus(2)
+			c.grantOnNodes()
 			up, _, err := migrations.Script(migrations.Config{Grant: []string{"app"}})
 			must.OK(c.t, err)
 			c.exec("owner", "BEGIN;"+up+"CREATE FUNCTION mine() RETURNS integer RETURN 1; COMMIT")
@@ -198,6 +209,18 @@ func TestTablesThatCitusManages(t *testing.T) {
 	}
 }
 
+// remove uninstalls a space, as soon as its last ID lies in the past.
+func (c *cluster) remove(schema string) {
+	pool := pgtest.Connect(c.t, c.url("owner"))
+	must.Eventually(c.t, "the space can be removed", func() bool {
+		err := migrations.Down(c.t.Context(), pool, migrations.Config{Schema: schema})
+		if !errors.Is(err, migrations.ErrInUse) {
+			must.OK(c.t, err)
+		}
+		return err == nil
+	})
+}
+
 func TestRemovalLeavesNothingOnTheNodes(t *testing.T) {
 	for _, old := range []bool{false, true} {
 		t.Run(fmt.Sprintf("upgraded=%t", old), func(t *testing.T) {
@@ -213,13 +236,7 @@ func TestRemovalLeavesNothingOnTheNodes(t *testing.T) {
 			c.wantOwnWorkers()
 
 			c.exec("owner", `SELECT pgsnow.stop_nodes()`)
-			must.Eventually(t, "the last ID lies in the past", func() bool {
-				err := migrations.Down(t.Context(), pool, migrations.Config{})
-				if !errors.Is(err, migrations.ErrInUse) {
-					must.OK(t, err)
-				}
-				return err == nil
-			})
+			c.remove("pgsnow")
 			for _, node := range c.nodes() {
 				if value[bool](node, "owner", `SELECT to_regnamespace('pgsnow') IS NOT NULL`) {
 					t.Fatalf("the schema is left on %s", node.host())
@@ -230,4 +247,14 @@ func TestRemovalLeavesNothingOnTheNodes(t *testing.T) {
 			c.wantOwnWorkers()
 		})
 	}
+}
+
+func TestSchemaWithAnOddName(t *testing.T) {
+	const schema = `Our "IDs" 100%s 'a.b' \`
+	c := newCluster(t, 1)
+	c.run("migrate", "--schema", schema, "--grant", "app")
+	c.workers[0].exec("app", `SELECT `+pgx.Identifier{schema}.Sanitize()+`.next_id() FROM generate_series(1, 5000)`)
+	c.run("doctor", "--schema", schema, "--skip", "fsync")
+	c.exec("owner", `SELECT `+pgx.Identifier{schema}.Sanitize()+`.stop_nodes()`)
+	c.remove(schema)
 }

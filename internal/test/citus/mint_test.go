@@ -16,6 +16,7 @@ func TestNextIDOnEveryNodeAndKindOfTable(t *testing.T) {
 	for _, layout := range []string{"default", "javascript", youngLayout()} {
 		t.Run(layout, func(t *testing.T) {
 			c := newPrepared(t, 2, "--layout", layout)
+			c.grantOnNodes()
 			const columns = `(tenant integer, id bigint NOT NULL DEFAULT pgsnow.next_id())`
 			for _, sql := range []string{
 				`CREATE TABLE by_tenant ` + columns + `; SELECT create_distributed_table('by_tenant', 'tenant')`,
@@ -74,13 +75,12 @@ func TestAddingAKeyToAFilledReferenceTable(t *testing.T) {
 	c.exec("owner", `ALTER TABLE unsafe ADD COLUMN id bigint DEFAULT pgsnow.next_id()`)
 	wantSameReplicas(c, "unsafe", false)
 
-	c.exec("owner", `
+	must.OK(t, c.psql("owner", `
 		ALTER TABLE countries ADD COLUMN id bigint;
 		ALTER TABLE countries ALTER id SET DEFAULT pgsnow.next_id();
-		CREATE TEMP TABLE new_ids AS SELECT code FROM countries WHERE id IS NULL;
-		ALTER TABLE new_ids ADD COLUMN id bigint DEFAULT pgsnow.next_id();
+		WITH new_ids AS MATERIALIZED (SELECT code, pgsnow.next_id() AS id FROM countries WHERE id IS NULL)
 		UPDATE countries SET id = new_ids.id FROM new_ids WHERE countries.code = new_ids.code;
-		ALTER TABLE countries ALTER id SET NOT NULL;`)
+		ALTER TABLE countries ALTER id SET NOT NULL;`))
 	wantSameReplicas(c, "countries", true)
 	c.wantNoRepeat("countries")
 }
@@ -88,7 +88,7 @@ func TestAddingAKeyToAFilledReferenceTable(t *testing.T) {
 func TestRightsReachEveryNode(t *testing.T) {
 	c := newCluster(t, 2)
 	// Default privileges on a node must neither shut the application out nor let it set the counter.
-	c.exec("postgres", `GRANT CREATE ON SCHEMA public TO owner, app`) // Citus now creates both roles on the nodes
+	c.grantOnNodes()
 	c.workers[0].exec("postgres", `SET citus.enable_ddl_propagation = off;
 		ALTER DEFAULT PRIVILEGES FOR ROLE owner REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
 		ALTER DEFAULT PRIVILEGES FOR ROLE owner GRANT ALL ON SEQUENCES TO PUBLIC;

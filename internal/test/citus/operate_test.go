@@ -24,6 +24,7 @@ func TestCommandsLeaveTheNodesAlone(t *testing.T) {
 	c.runReleased(released.Second, "migrate", "--horizon", "1s") // Citus now passes on any change to these functions, unless they turn that off
 	c.refuses([]string{"set-range", "32-900"}, "on Citus this needs 3")
 	c.run("migrate", "--grant", "app")
+	c.grantOnNodes()
 	nodeWorker, before := c.workers[0].worker(), c.workers[0].definitions()
 
 	c.run("fence")
@@ -126,6 +127,7 @@ func TestDumpRestoredIntoAnotherCluster(t *testing.T) {
 	old, next := newCluster(t, 1), newCluster(t, 1)
 	old.run("migrate", "--grant", "app")
 	oldWorker := old.workers[0].worker()
+	next.grantOnNodes()
 	next.restore(old.server)
 	wantError(t, next.workers[0].try("postgres", `SELECT pgsnow.next_id()`), "run 'pgsnow migrate' on the coordinator")
 

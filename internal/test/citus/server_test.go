@@ -174,7 +174,7 @@ func (s *server) try(role, sql string) error {
 func (s *server) exec(role, sql string) {
 	s.t.Helper()
 	if err := s.try(role, sql); err != nil {
-		s.t.Fatalf("%s: %v", sql, err)
+		s.t.Fatalf("%.200s: %v", sql, err)
 	}
 }
 

@@ -4,6 +4,7 @@ package citus
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,13 +33,18 @@ func (c *cluster) wantNoHelper(functions ...string) {
 func (c *cluster) write(args ...string) string {
 	c.t.Helper()
 	cmd := append([]string{"sql"}, args...)
-	return string(must.Get(commandOn(c.url("owner"), append(cmd, "--format", "plain")...).Output()))
+	script := string(must.Get(commandOn(c.url("owner"), append(cmd, "--format", "plain")...).Output()))
+	if slices.Contains(args, "--online") { // it commits as it goes
+		return script
+	}
+	return "BEGIN;\n" + script + "\nCOMMIT;"
 }
 
 func TestAdoptBeforeDistributing(t *testing.T) {
 	for _, flags := range [][]string{nil, {"--online"}} {
 		t.Run(strings.Join(flags, ""), func(t *testing.T) {
 			c := newPrepared(t, 2)
+			c.grantOnNodes()
 			c.exec("owner", `CREATE TABLE orders (id serial PRIMARY KEY, tenant integer); CREATE TABLE items (order_id integer REFERENCES orders);
 				INSERT INTO orders (tenant) SELECT generate_series(1, 100); INSERT INTO items SELECT id FROM orders`)
 			adopt := append([]string{"adopt", "orders"}, flags...)
@@ -57,7 +63,7 @@ func TestAdoptBeforeDistributing(t *testing.T) {
 			c.exec("owner", distribute)
 			c.wantNoHelper()
 			for _, node := range c.nodes() {
-				if !value[bool](node, "owner", `INSERT INTO orders (tenant) VALUES (1) RETURNING pgsnow.id_time(id) > now() - interval '1 hour'`) {
+				if !value[bool](node, "owner", `INSERT INTO orders (tenant) VALUES (1) RETURNING id > 1e15`) {
 					t.Fatalf("%s gave a serial key", node.host())
 				}
 			}
@@ -67,6 +73,7 @@ func TestAdoptBeforeDistributing(t *testing.T) {
 
 func TestPartitionBeforeDistributing(t *testing.T) {
 	c := newPrepared(t, 2)
+	c.grantOnNodes()
 	c.exec("owner", `CREATE TABLE clicks (id bigint PRIMARY KEY DEFAULT pgsnow.next_id()); CREATE TABLE late (LIKE clicks INCLUDING ALL)`)
 	c.exec("owner", `SELECT create_distributed_table('late', 'id')`)
 	c.refuses([]string{"sql", "partitions", "late"}, "Citus manages")

@@ -83,7 +83,7 @@ END $pgsnow$;
 COMMENT ON FUNCTION {{schema}}.own_next_id IS 'Internal. What next_id() does on a Citus node that has no counter.';
 
 -- C4. It is declared IMMUTABLE so that it runs once for each plan, and not for each row. A server changes
--- its group only when it joins a cluster or leaves one.
+-- its group only when it joins a cluster.
 CREATE FUNCTION {{schema}}.own_worker(groupid integer, worker bigint) RETURNS bigint
   LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
@@ -91,7 +91,7 @@ BEGIN
   IF coalesce({{schema}}.citus_group(), 0) <> groupid THEN
     RAISE 'pgsnow: this server has the counter of Citus group %, and is not in that group: run ''pgsnow migrate'' on the coordinator', groupid
       USING ERRCODE = 'object_not_in_prerequisite_state',
-            HINT = 'It is a copy of another node, or it was removed from the cluster.';
+            HINT = 'It is a copy of another node, or it has left the cluster and joined it again.';
   END IF;
   RETURN worker;
 END $pgsnow$;
@@ -102,7 +102,7 @@ CREATE FUNCTION {{schema}}.is_shared() RETURNS boolean
   RETURN to_regprocedure({{literal (print schema ".own_next_id(integer)")}}) IS NOT NULL;
 COMMENT ON FUNCTION {{schema}}.is_shared IS 'Internal. Whether next_id() has its form for Citus on this coordinator.';
 
--- C6. A node that was removed from the cluster cannot be asked, and by C4 it has stopped by itself.
+-- C6. A node that was removed from the cluster cannot be asked, so it counts as shut down.
 CREATE FUNCTION {{schema}}.refuse_while_nodes_mint(kept_first integer DEFAULT 0, kept_last integer DEFAULT -1) RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$

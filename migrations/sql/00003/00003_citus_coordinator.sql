@@ -192,7 +192,7 @@ BEGIN
      WHERE {{schema}}.is_free(w, s, now_ms)
      ORDER BY start_ms, quick, w.worker LIMIT 1;
     IF (picked.free >= 2) IS NOT TRUE THEN
-      RAISE 'pgsnow: the range %-% has too few free workers to give one to each Citus node: widen it with ''pgsnow set-range'', or close providers',
+      RAISE 'pgsnow: the range %-% has too few free workers to give one to each Citus node: close providers, or have ''pgsnow set-range'' add workers that no other space uses',
         s.first_worker, s.last_worker USING ERRCODE = 'PS003';
     END IF;
     PERFORM {{schema}}.take_out_worker(picked.worker, NULL);

@@ -5,6 +5,9 @@
 -- Each function that it calls costs about 1% of a single-row insert. So it reads the whole counter as
 -- a time, without shifting it first, and leaves all other arithmetic to the planner.
 --
+-- The worker is added outside the CASE. In an INSERT of values, Citus evaluates an operator whole, but
+-- takes a CASE apart: it would run every branch, and send the pieces to a node as SQL that is not valid.
+--
 -- The names of the counter and of catch_up() start with own, which is 'node_' on a Citus node.
 -- The worker is an SQL expression.
 CREATE FUNCTION {{schema}}.next_id_body(own text, worker text, generation bigint) RETURNS text
@@ -16,12 +19,14 @@ BEGIN
       WHEN CASE nextval(%2$L) & (4194304 - {{.CounterSize}})::bigint WHEN %4$s::bigint << 12 THEN
         to_timestamp(currval(%2$L)::float8 * (0.001::float8 / 4194304) + (({{.CounterEpoch}} + 10.5 - %4$s / 1024.0) / 1000)::float8) >= clock_timestamp() END
       {{- if .CounterIsID}}
-      THEN currval(%2$L) + ((%3$s - %4$s) << 12)
+      THEN currval(%2$L)
+      ELSE %1$s() - ((%3$s - %4$s) << 12)
+    END + ((%3$s - %4$s) << 12)
       {{- else}}
-      THEN (((currval(%2$L) >> 22) + {{.CounterOffset}}) << {{.TimeShift}}) | (%3$s::bigint << {{.Layout.SequenceBits}}) | (currval(%2$L) & 4095)
+      THEN (((currval(%2$L) >> 22) + {{.CounterOffset}}) << {{.TimeShift}}) | (currval(%2$L) & 4095)
+      ELSE %1$s() - (%3$s::bigint << {{.Layout.SequenceBits}})
+    END + (%3$s::bigint << {{.Layout.SequenceBits}})
       {{- end}}
-      ELSE %1$s()
-    END
   $sql$, {{literal (print schema ".")}} || own || 'catch_up', {{literal (print schema ".")}} || own || 'counter', worker, generation);
 END $pgsnow$;
 COMMENT ON FUNCTION {{schema}}.next_id_body IS 'Internal. The expression that next_id() evaluates.';
