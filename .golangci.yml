@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [citus] # tests that only .ci/soak runs must keep compiling
+  build-tags: [citus, realtools] # tests that only .ci/soak runs must keep compiling
 
 linters:
   default: standard

@@ -92,7 +92,7 @@ func Cutover(ctx context.Context, from, to *pgxpool.Pool, schema string) (report
 		report.Fence = target.space.Fence
 		source.awaitStandbys(ctx, "the retirement", &report)
 		target.awaitStandbys(ctx, "the take-over", &report)
-		warnOfCounterCopies(source, target, &report)
+		warnOfCopiers(source, target, &report)
 		err = target.startNodes(ctx, &report)
 	}
 	return report, err
@@ -278,7 +278,7 @@ func (m *move) finish(ctx context.Context) error {
 	m.report.Fence = m.target.space.Fence
 	m.report.step("%s has taken over. Its fence stands at %s.", m.target.address, stamp(m.report.Fence))
 	m.target.awaitStandbys(ctx, "the take-over", m.report)
-	warnOfCounterCopies(m.source, m.target, m.report)
+	warnOfCopiers(m.source, m.target, m.report)
 	return m.target.startNodes(ctx, m.report)
 }
 

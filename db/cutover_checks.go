@@ -81,9 +81,13 @@ func checkTargetIsFree(source, target *side) error {
 	return nil
 }
 
-// warnOfCounterCopies names the tools that may yet set the new database's counter to the old one's value.
-// A value from a moment ago cannot be told from that of a counter which was merely idle. source may be nil.
-func warnOfCounterCopies(source, target *side, report *CutoverReport) {
+// warnOfCopiers names the tools whose copies can do harm. source may be nil.
+func warnOfCopiers(source, target *side, report *CutoverReport) {
+	if source != nil && source.copiedAsJSON {
+		report.warn("pgcopydb reads %s through wal2json, and then rounds large numbers unless it has --wal2json-numeric-as-string. "+
+			"Compare the keys of recent rows in both databases before you move the endpoint.", source.address)
+	}
+	// A counter that is set to its value of a moment ago cannot be told from one that was merely idle.
 	const risk = "That can make next_id() repeat IDs."
 	if target.subscribesToCounter || source != nil && source.publishesSequences {
 		report.warn("A subscription can copy the counter of next_id() to %s. %s Run neither REFRESH SEQUENCES nor REFRESH PUBLICATION there from now on.",

@@ -3,6 +3,8 @@ SELECT -- Subscriptions, pglogical and Spock write as replicas, which schema ver
        coalesce((SELECT min(slot_name::text) FROM pg_catalog.pg_replication_slots
                   WHERE database = current_database()
                     AND (plugin NOT IN ('pgoutput', 'pglogical', 'pglogical_output', 'spock_output') OR starts_with(slot_name::text, 'pgcopydb'))), ''),
+       EXISTS (SELECT FROM pg_catalog.pg_replication_slots
+                WHERE database = current_database() AND plugin = 'wal2json' AND starts_with(slot_name::text, 'pgcopydb')),
        -- From PostgreSQL 19 on, a publication can have all sequences, and a subscription lists them beside its tables.
        EXISTS (SELECT FROM pg_catalog.pg_publication AS p WHERE to_jsonb(p) ->> 'puballsequences' = 'true'),
        EXISTS (SELECT FROM pg_catalog.pg_subscription_rel WHERE srrelid = $1::text::regclass),

@@ -47,8 +47,11 @@ type side struct {
 	mayHaveMinted     bool // at any time, or an operator's command has wiped the traces
 
 	// The tools that copy this database, or copy to it.
-	foreignSlot                                                     string // a logical slot whose reader may write as an ordinary session
-	publishesSequences, subscribesToCounter, pglogicalCopiesCounter bool
+	foreignSlot            string // a logical slot whose reader may write as an ordinary session
+	copiedAsJSON           bool   // pgcopydb reads it through wal2json
+	publishesSequences     bool
+	subscribesToCounter    bool
+	pglogicalCopiesCounter bool
 
 	// As the SQL function cutover_state returns them, with "" for NULL.
 	number            int
@@ -154,7 +157,7 @@ func (s *side) read(ctx context.Context) (err error) {
 func (s *side) readCopiers(ctx context.Context, primary Querier) error {
 	counter := s.sql("{{schema}}.counter")
 	var mayReadSets *bool // nil without pglogical
-	err := primary.QueryRow(ctx, copiersSQL, counter).Scan(&s.foreignSlot, &s.publishesSequences, &s.subscribesToCounter, &mayReadSets)
+	err := primary.QueryRow(ctx, copiersSQL, counter).Scan(&s.foreignSlot, &s.copiedAsJSON, &s.publishesSequences, &s.subscribesToCounter, &mayReadSets)
 	if err != nil || mayReadSets == nil {
 		return err
 	}

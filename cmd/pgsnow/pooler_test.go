@@ -29,6 +29,7 @@ func TestCommandsThroughAPoolerThatSplitsReads(t *testing.T) {
 	want("\n", "next", "--database-url", pooled)
 	want("32-511", "set-range", "32-511", "--database-url", pooled)
 	want("32-511", "status", "--database-url", pooled)
+	want("40s", "set-horizon", "40s", "--database-url", pooled)
 	want("The fence stands", "fence", "--database-url", pooled)
 
 	want("is at version", "migrate", "--skew", "100ms", "--database-url", other)

@@ -78,14 +78,13 @@ func databaseURL(addrs ...string) string {
 func (h *host) need(t *testing.T) {
 	t.Helper()
 	pgtest.Full(t)
+	if err := pgimage.Prepare(); err != nil {
+		pgtest.Missing(t, err.Error())
+	}
 	built := make(chan error)
 	go func() { built <- buildPrograms() }()
 	h.once.Do(func() { h.err = h.start(context.Background()) })
-	err := errors.Join(h.err, <-built)
-	if errors.Is(err, pgimage.ErrNoEngine) {
-		pgtest.Missing(t, err.Error())
-	}
-	must.OK(t, err)
+	must.OK(t, errors.Join(h.err, <-built))
 }
 
 func (h *host) start(ctx context.Context) (err error) {

@@ -7,4 +7,6 @@
 // PGSNOW_TEST_IMAGE chooses the image, PGSNOW_TEST_NEWER_IMAGE the one that a major
 // upgrade goes to (by default the same), and PGSNOW_SOAK_SEED the order of the
 // faults in TestFaultAfterFault.
+//
+// The build tag realtools adds the scenarios with Patroni, pgcopydb and pglogical.
 package faults

@@ -16,15 +16,11 @@ import (
 // All libraries mint on a release's schema, through the upgrade and on today's, as a role that can only mint.
 func TestUpgradeUnderLiveMinting(t *testing.T) {
 	t.Parallel()
-	for _, release := range released.All {
-		t.Run("from "+release.Name, func(t *testing.T) {
-			t.Parallel()
-			upgradeUnderLiveMinting(t, release)
-		})
-	}
+	released.Each(t, upgradeUnderLiveMinting)
 }
 
 func upgradeUnderLiveMinting(t *testing.T, release *released.Release) {
+	t.Parallel()
 	pg := newServer(t)
 	role, url := pgtest.Role(t, pg.url())
 	cfg := space(t, 2*roomy, 2*ample)
