@@ -38,7 +38,8 @@ type Config struct {
 	MaxClockGap time.Duration
 	// Timeout bounds each call to the database and each attempt to connect to a
 	// host. A call that takes longer is cancelled on the server, which may add
-	// half a second. At the start it is at least 5 s. The default is 2 s.
+	// half a second. The default is 2 s. At the start it is at least 5 s, except
+	// for the first claim where the URL has other hosts to try.
 	Timeout time.Duration
 	// WaitForDatabase makes [New] and [Open] keep trying until their context ends,
 	// while the database is down, full or read-only, or it or the schema does not

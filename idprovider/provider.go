@@ -55,9 +55,13 @@ type Provider struct {
 //
 // The provider opens one connection of its own and never borrows from the pool.
 // The pool's settings, hooks and MaxConnLifetime apply to that connection, but it
-// is closed for its age only once its replacement is open. A renewal belongs to no
-// request, so PrepareConn and BeforeAcquire get the values of ctx each time. Until
-// such a hook has accepted those once, its refusals are only logged.
+// is closed for its age only once its replacement is open. Where the pool's URL lists
+// several hosts, the provider passes over standbys and retired databases, and leaves
+// a primary that waits in vain for its synchronous standby.
+//
+// The pool's PrepareConn or BeforeAcquire hook runs before each renewal, with the values
+// of ctx. If it always fails there, perhaps because it needs a request's tenant, the
+// provider logs that and goes on without it.
 //
 // The context bounds only the start. New waits as [Provider.Next] does, so for up
 // to the space's skew allowance after the database has restarted. See also
@@ -110,9 +114,10 @@ func start(ctx context.Context, pool *pgxpool.Config, cfg Config) (*Provider, er
 // else for five seconds. It then returns an error that carries the cause, and
 // a later call may succeed. The context matters only while it waits.
 //
-// Rather than date an ID far ahead, as after a restart of the database, it waits
-// for a quick worker: for 2 s, or 4 s where the database has named the time, and
-// for half of the context's time at most. It never fails for that.
+// After a restart of the database, the next range may lie far ahead of the clock.
+// Next then waits for a quick worker, whose range starts sooner. It waits up to 2 s,
+// or 4 s if the database has said when one will be ready, but never more than half
+// of the context's time. If none comes, it returns an ID that leads the clock.
 func (p *Provider) Next(ctx context.Context) (snowflake.ID, error) { return p.engine.Next(ctx) }
 
 // MustNext is [Provider.Next] for callers that cannot return an error, such as

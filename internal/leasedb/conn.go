@@ -54,8 +54,8 @@ func do[T any](ctx context.Context, s *Store, timeout time.Duration, f work[T]) 
 	return result, err
 }
 
-// refusesWrites reports whether err comes from a server on which an open session must not go on granting.
-// Such a session would ignore default_transaction_read_only and ALLOW_CONNECTIONS.
+// refusesWrites reports whether err shows that the database is meant to take no more writes. Operators do that with
+// default_transaction_read_only or ALLOW_CONNECTIONS. Neither affects a session that is open, so the store must close its own.
 func refusesWrites(err error) bool {
 	if errors.Is(err, db.ErrUnreachable) { // a standby beside a full primary does not count
 		return pg.State(err) == pgerrcode.ObjectNotInPrerequisiteState

@@ -96,9 +96,9 @@ func (s *Store) expiry() time.Time {
 
 // prepare runs the pool's hook for a connection that is about to be used.
 //
-// Such hooks often look for a request's tenant in their context, and a renewal has none. They
-// get the values of the start. One that has never accepted those is taken to be for requests
-// only, and its refusals do not count: they would stop a program that works without the hook.
+// Such hooks often look for a request's tenant in their context. A renewal belongs to no request, so
+// the hook gets the values of the context that New was given. A hook that has never once succeeded with
+// those is probably meant for requests only. Its refusals are ignored, or the provider could never start.
 func (s *Store) prepare(ctx context.Context, conn *pgx.Conn) (valid bool, err error) {
 	valid, err = s.callPrepare(ctx, conn)
 	s.prepareWorks = s.prepareWorks || valid && err == nil
