@@ -110,7 +110,7 @@ func TestAPlanLeavesOutJustTheKeysThatAreBlocked(t *testing.T) {
 	const two = "CREATE TABLE users (id serial PRIMARY KEY); CREATE TABLE tags (id serial PRIMARY KEY);"
 	for _, c := range []struct{ setUp, want, why string }{
 		{"CREATE TABLE e (u int REFERENCES users) PARTITION BY HASH (u)", "keep users.id, adopt tags.id", "blocked, because public.e.u is in its table's partition key"},
-		{"CREATE TABLE e (user_id int) PARTITION BY HASH (user_id)", "keep users.id, keep e.user_id, adopt tags.id", "blocked, because public.e.user_id is in"},
+		{"CREATE TABLE e (user_id int) PARTITION BY HASH (user_id)", "keep users.id, keep e.user_id, adopt tags.id", "is named for public.users, whose key stays as it is"},
 		{"CREATE TABLE e (shard_id int) PARTITION BY HASH (shard_id)", "keep e.shard_id, adopt tags.id, adopt users.id", "cannot be widened: public.e.shard_id is in"},
 		{"CREATE VIEW v AS SELECT u.id AS u, t.id AS t FROM users u, tags t; CREATE VIEW w AS SELECT current_date + u, t FROM v",
 			"keep users.id, adopt tags.id", "view public.w would not work"},

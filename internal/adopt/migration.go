@@ -34,7 +34,7 @@ func (p *Plan) Migration(online bool) (string, error) {
 }
 
 // Mending says how to mend a function so that it works with either type of key.
-const Mending = "To mend a function, make a bigint of each parameter, result and variable that holds a key, " +
+const Mending = "To mend a function, make a bigint of each parameter, result, variable and cast that holds a key, " +
 	"and write the key as id::bigint after RETURN QUERY. It then works before the migration, after it and after its Down."
 
 // waysOut returns advice to follow a list of obstacles.

@@ -159,7 +159,7 @@ func (p planner) listDecisions(ctx context.Context, plan *Plan, c proposal, r *r
 	}
 	for _, column := range distinct(slices.Concat(c.wanted, all.keys)) {
 		if k := p.describeKey(&key{Column: column}); !listed[k.Column] {
-			k.Decision, k.Why, k.Blocked = planfile.Keep, cmp.Or(out.keys[column], "was not asked for"), out.keys[column] != ""
+			k.Decision, k.Why, k.Blocked = planfile.Keep, cmp.Or(out.keys[column], "was not asked for; to adopt it, save a new plan, which looks for its columns"), out.keys[column] != ""
 			if r.isNarrow[column] { // it shares its type with a key that moves
 				k.Decision = planfile.Widen
 			}

@@ -52,7 +52,7 @@ func (p *Plan) Saved() string {
 		{Heading: "Functions that would break.", Lines: functions},
 		{Heading: "Columns that possibly hold a key.", Lines: columns[Possible]},
 		{Heading: "Columns that are likely to hold a key.", Lines: columns[Likely]},
-		{Heading: "Columns that show no sign of a key. Read them all: only you know what they hold.", Lines: columns[NoSign]},
+		{Heading: "Columns that show no sign of these keys. Read them all: only you know what they hold.", Lines: columns[NoSign]},
 		{Heading: "Columns that are settled.", Lines: slices.Concat(columns[Chosen], columns[Settled])},
 		{Heading: "Keys.", Lines: keys},
 		{Heading: "Nothing to decide here. These lines tell a copy without rows where Down resumes each\nsequence, and which materialized views to refresh.", Lines: facts},

@@ -103,10 +103,8 @@ func whyUnsuspected(c *schema.Column) string {
 		return "has a CHECK that rules out every ID"
 	case c.Sequence != nil:
 		return "has a sequence of its own"
-	case c.Sampled != "":
-		return "shows no sign of a key, and " + c.Sampled
 	}
-	return "shows no sign of a key"
+	return cmp.Or(c.Remark, "shows no sign of a key")
 }
 
 func (r *Report) addFunctions(routines []flow.Routine, accept []string) {

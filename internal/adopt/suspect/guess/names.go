@@ -75,12 +75,16 @@ func keyOf(t *table) *key {
 
 // after returns the hint for a column that is named after one of the tables.
 func after(c *column, tables []*table, fit fit) hint {
-	for _, t := range schema.Nearest(tables, schema.OfTable, []string{c.Table.Schema}) {
+	nearest := schema.Nearest(tables, schema.OfTable, []string{c.Table.Schema})
+	for _, t := range nearest {
 		if k := keyOf(t); k != nil {
 			return hint{fit, k, "by its name refers to " + k.Described()}
 		}
 	}
-	return hint{fit: otherFit}
+	if len(nearest) == 0 {
+		return hint{fit: otherFit}
+	}
+	return hint{fit: otherFit, evidence: "is named for " + nearest[0].Label + ", whose key stays as it is"}
 }
 
 // A reading is a column's name, taken apart.

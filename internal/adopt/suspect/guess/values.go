@@ -1,7 +1,6 @@
 package guess
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -130,21 +129,18 @@ func telling(values []int64, k *key, name fit) bool {
 	return (len(values) >= 3 || name >= anyFit) && (lowest >= farFromZero || median >= farFromZero && reaches)
 }
 
-// matchValues looks for a key that has all the values, and not by chance. It
-// starts with the keys whose range fits most tightly.
+// matchValues looks for a key that has all the values, and not by chance. The
+// keys are in the order of their ranges' widths, so it starts with the tightest fit.
 func (g *guesser) matchValues(ctx context.Context, c *column, values []int64, name fit, keys []*key) error {
 	if len(values) == 0 {
 		return nil
 	}
 	var fitting []*key
 	for _, k := range keys {
-		if k.Lowest > values[0] || k.Top < values[len(values)-1] || !telling(values, k, name) {
-			continue
-		}
-		at, _ := slices.BinarySearchFunc(fitting, k, func(a, b *key) int { return cmp.Compare(a.Top-a.Lowest, b.Top-b.Lowest+1) })
-		if at <= maxLookups {
-			fitting = slices.Insert(fitting, at, k)
-			fitting = fitting[:min(len(fitting), maxLookups+1)]
+		if k.Lowest <= values[0] && k.Top >= values[len(values)-1] && telling(values, k, name) {
+			if fitting = append(fitting, k); len(fitting) > maxLookups {
+				break
+			}
 		}
 	}
 	for i, k := range fitting {

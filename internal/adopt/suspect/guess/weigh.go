@@ -3,6 +3,7 @@
 package guess
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -62,6 +63,7 @@ func (g *guesser) weighColumns(ctx context.Context) error {
 			return err
 		}
 	}
+	slices.SortStableFunc(keys, func(a, b *key) int { return cmp.Compare(a.Top-a.Lowest, b.Top-b.Lowest) })
 	names := g.index()
 	for _, t := range g.Tables {
 		open := slices.DeleteFunc(slices.Clone(t.Columns), func(c *column) bool { return !t.Stores() || c.Table != t || !isOpen(c) })
@@ -89,8 +91,10 @@ func (g *guesser) weighColumns(ctx context.Context) error {
 
 func (g *guesser) weigh(ctx context.Context, c *column, names *index, s sample, keys []*key) error {
 	h, values := names.hint(c), s.numbers[c]
-	if len(values) > 0 {
-		c.Sampled = fmt.Sprintf("has sampled values from %d to %d", values[0], values[len(values)-1])
+	if h.fit == otherFit && h.evidence != "" {
+		c.Remark = h.evidence
+	} else if len(values) > 0 {
+		c.Remark = fmt.Sprintf("shows no sign of a key, and has sampled values from %d to %d", values[0], values[len(values)-1])
 	}
 	if beside := typeColumn(c); beside != nil && weighPolymorphic(c, beside, h, names, s) {
 		return nil

@@ -94,7 +94,7 @@ type Column struct {
 	RuledOut bool // its checks let no ID in
 	Key      *Key // whose values it holds
 	Verdict  Verdict
-	Sampled  string // what was seen of its values
+	Remark   string // what was seen of its name or values, where that is no evidence
 }
 
 // Label returns the column's name after its schema's and its table's.
