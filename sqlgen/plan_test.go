@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 
 	"github.com/pgsnow/pgsnow/db"
@@ -60,7 +61,7 @@ func TestAPlanFromProductionGivesTheSameFileOnAnEmptyCopy(t *testing.T) {
 		adopt pages.id, adopt users.id, resume pages.id 500, resume users.id 3000, refresh edits`)
 	plan = strings.NewReplacer("keep public.pages.y", "widen pages.y", "widen public.pages.signer_id", "keep public.pages.signer_id").Replace(plan)
 	m := d.follow(plan, sqlgen.AdoptConfig{})
-	m.says("pass 2^53", "the layout javascript", "not consecutive")
+	m.says("every new key is above 2^53", "the layout javascript", "not consecutive")
 	m.up()
 	d.want(`SELECT table_name || '.' || column_name FROM information_schema.columns
 		WHERE table_name IN ('users', 'pages', 'trail') AND data_type = 'integer' ORDER BY 1`, "pages.n", "pages.signer_id", "pages.user")
@@ -183,18 +184,26 @@ func TestAPlanCarriesAnyName(t *testing.T) {
 		d.wantSnapshot("after Down", before)
 		printed += m.file
 	}
-	d.exec(table[:strings.Index(table, "-- +goose Down")])
+	up, _, _ := strings.Cut(table, "-- +goose Down")
+	d.exec(up)
 	printed += d.partitions("\"b\x1b\u202e\"", sqlgen.PartitionsConfig{}).file
 	if i := strings.IndexFunc(printed, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }); i >= 0 {
 		t.Errorf("a control character in: %q", printed[max(i-80, 0):i+10])
 	}
 }
 
-func TestTheJavaScriptLayoutNeedsNoWarning(t *testing.T) {
+func TestTheHeaderSaysWhenKeysPassWhatJavaScriptHolds(t *testing.T) {
 	t.Parallel()
-	d := newDatabaseWith(t, migrations.Config{Layout: must.Get(snowflake.ParseLayout("javascript"))})
-	d.exec("CREATE TABLE t (id serial PRIMARY KEY)")
-	if m := d.adoptAll(sqlgen.AdoptConfig{}); strings.Contains(m.file, "2^53") {
+	write := func(layout snowflake.Layout) *migration {
+		d := newDatabaseWith(t, migrations.Config{Layout: layout})
+		d.exec("CREATE TABLE t (id serial PRIMARY KEY)")
+		return d.adoptAll(sqlgen.AdoptConfig{})
+	}
+	layout := must.Get(snowflake.ParseLayout("javascript"))
+	if strings.Contains(write(layout).file, "2^53") {
 		t.Error("the file warns of 2^53")
 	}
+	end := layout.End().Format(time.DateOnly)
+	layout.TimeBits++
+	write(layout).says("new keys will pass 2^53 on " + end)
 }

@@ -213,7 +213,7 @@ func (r planReport) writeRewrites() {
 	tables := foldItems(r.tenants, largestFirst(r.Rewrites), func(t adopt.Rewrite) string { return t.Table })
 	r.inventory("Tables to rewrite and their columns to widen, the largest first", convertEach(tables, func(t adopt.Rewrite) []string {
 		rows := "" // a table that was never analyzed has no estimate
-		if t.Rows > 0 {
+		if t.Rows > 1 {
 			rows = fmt.Sprintf("about %d rows", t.Rows)
 		}
 		return []string{t.Table, byteSize(t.Bytes), rows, strings.Join(t.Columns, ", ")}
@@ -239,7 +239,7 @@ func (r planReport) writeLeftAlone() {
 		tables[t.Why] = append(tables[t.Why], t.Table)
 	}
 	if len(tables) > 0 {
-		r.heading("Tables without a key to adopt")
+		r.heading("Tables without a key to adopt (their references to other keys are widened all the same)")
 	}
 	for _, why := range slices.Sorted(maps.Keys(tables)) {
 		r.row(strings.Join(tables[why], ", "))

@@ -75,7 +75,7 @@ func Write(ctx context.Context, pool *pgxpool.Pool, req Request) (string, error)
 
 // Make returns a Plan. It changes nothing, and reads no table whole.
 func Make(ctx context.Context, pool *pgxpool.Pool, req Request) (_ *Plan, err error) {
-	if req.Config, err = req.Config.resolve(); err != nil {
+	if req.Config, err = req.resolve(); err != nil {
 		return nil, err
 	}
 	names, err := req.names()

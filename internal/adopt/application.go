@@ -30,9 +30,14 @@ func (p *Plan) LayoutWarning() string {
 	if len(p.change.Keys) == 0 || err == nil && highest <= maxSafeInteger {
 		return ""
 	}
+	passes := p.Layout.Time(maxSafeInteger)
+	when := "new keys will pass 2^53 on " + passes.Format(time.DateOnly)
+	if passes.Before(p.Made) {
+		when = "every new key is above 2^53, as its IDs have been since " + passes.Format(time.DateOnly)
+	}
 	safe, _ := snowflake.ParseLayout("javascript") // a constant that is known to parse
-	return fmt.Sprintf("With the layout %s, keys that are minted after %s pass 2^53. JavaScript rounds such a number without an error, "+
+	return fmt.Sprintf("With the layout %s, %s. JavaScript rounds such a number without an error, "+
 		"and then asks for a row that does not exist, or for the wrong one. Send keys as strings in JSON, or choose the layout javascript "+
 		"when you install the ID space. Its keys stay below 2^53, but it has only %d workers, each mints at most %d IDs a millisecond, and it ends on %s.",
-		p.Layout, p.Layout.Time(maxSafeInteger).Format(time.DateOnly), safe.MaxWorker()+1, safe.MaxSequence()+1, safe.End().Format(time.DateOnly))
+		p.Layout, when, safe.MaxWorker()+1, safe.MaxSequence()+1, safe.End().Format(time.DateOnly))
 }

@@ -151,7 +151,7 @@ func (p planner) keyColumn(ctx context.Context, t *catalog.Relation) (_ *catalog
 		return nil, "", err
 	}
 	if len(primary) == 0 {
-		return nil, "has no primary key, and needs one to be adopted", nil
+		return nil, "has no primary key", nil
 	}
 	for i, c := range primary {
 		if primary[i], err = p.origin(ctx, c); err != nil {

@@ -3,6 +3,7 @@ package adopt
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/pgsnow/pgsnow/internal/adopt/planfile"
 	"github.com/pgsnow/pgsnow/snowflake"
@@ -12,7 +13,8 @@ import (
 type Plan struct {
 	Subject   string // such as "all tables"
 	Layout    snowflake.Layout
-	Installed bool // else Layout is the default one
+	Installed bool      // else Layout is the default one
+	Made      time.Time // by the database's clock
 
 	Keys      []Key
 	Columns   []Column // the likeliest to hold a key first

@@ -92,6 +92,9 @@ func (p planner) draft(ctx context.Context, c choice) (draft, error) {
 // finish makes a Plan of a draft. The caller adds the columns, and the keys that were not chosen.
 func (p planner) finish(ctx context.Context, d draft, found *suspect.Report) (_ *Plan, err error) {
 	plan := &Plan{Layout: p.layout, Installed: p.installed, Unread: found.Unread, change: d.change}
+	if plan.Made, err = p.reader.Now(ctx); err != nil {
+		return nil, err
+	}
 	if (p.Online || p.Survey) && len(d.Changed()) > 0 {
 		if plan.online, err = p.planOnline(ctx, d, found.Functions); err != nil {
 			return nil, err

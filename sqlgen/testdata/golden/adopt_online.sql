@@ -11,11 +11,11 @@
 --   - Each widened column becomes the last of its table, and until the swap SELECT * returns its
 --     shadow too. Queries that rely on the number or order of columns, such as INSERT without a
 --     list of columns, must name them first.
---   - With the layout default, keys that are minted after 2019-10-02 pass 2^53. JavaScript rounds
---     such a number without an error, and then asks for a row that does not exist, or for the wrong
---     one. Send keys as strings in JSON, or choose the layout javascript when you install the ID
---     space. Its keys stay below 2^53, but it has only 64 workers, each mints at most 128 IDs a
---     millisecond, and it ends on 2059-11-04.
+--   - With the layout default, every new key is above 2^53, as its IDs have been since 2019-10-02.
+--     JavaScript rounds such a number without an error, and then asks for a row that does not
+--     exist, or for the wrong one. Send keys as strings in JSON, or choose the layout javascript
+--     when you install the ID space. Its keys stay below 2^53, but it has only 64 workers, each
+--     mints at most 128 IDs a millisecond, and it ends on 2059-11-04.
 --   - New keys are not consecutive. Code that takes id + 1 for the next row, or a difference of
 --     keys for a count, will be wrong.
 --   - Only the database was searched, so this is no all-clear. In the application, look for these

@@ -93,6 +93,8 @@ func (g *guesser) among(ctx context.Context, k *key, values []int64) (n int, err
 func amongText(n int, values []int64, k *key) string {
 	span := fmt.Sprintf("(%d to %d)", values[0], values[len(values)-1])
 	switch {
+	case n == 0 && len(values) == 1:
+		return fmt.Sprintf("has one sampled value (%d), which is not among those of %s", values[0], k.Described())
 	case n < len(values):
 		return fmt.Sprintf("has %d of its %d sampled values %s among those of %s", n, len(values), span, k.Described())
 	case n == 1:

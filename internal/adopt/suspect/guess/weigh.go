@@ -91,9 +91,12 @@ func (g *guesser) weighColumns(ctx context.Context) error {
 
 func (g *guesser) weigh(ctx context.Context, c *column, names *index, s sample, keys []*key) error {
 	h, values := names.hint(c), s.numbers[c]
-	if h.fit == otherFit && h.evidence != "" {
+	switch {
+	case h.fit == otherFit && h.evidence != "":
 		c.Remark = h.evidence
-	} else if len(values) > 0 {
+	case len(values) == 1:
+		c.Remark = fmt.Sprintf("shows no sign of a key, and has the sampled value %d", values[0])
+	case len(values) > 1:
 		c.Remark = fmt.Sprintf("shows no sign of a key, and has sampled values from %d to %d", values[0], values[len(values)-1])
 	}
 	if beside := typeColumn(c); beside != nil && weighPolymorphic(c, beside, h, names, s) {
