@@ -94,7 +94,7 @@ func TestOnlineRewritesSmallTablesInPlace(t *testing.T) {
 	}
 	d := newDatabase(t)
 	if d.serverIs(18) {
-		cases["check later on public.r is NOT VALID"] = "; ALTER TABLE r ADD CONSTRAINT later NOT NULL id NOT VALID"
+		cases["check later on public.r is NOT VALID"] = "; ALTER TABLE r ALTER n SET DEFAULT 1, ADD CONSTRAINT later NOT NULL n NOT VALID"
 	}
 	for want, setUp := range cases {
 		d.reset(tables + setUp + filled)
