@@ -4,8 +4,7 @@ SELECT c.oid
 FROM pg_class AS c
 JOIN pg_namespace AS n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p') AND c.relpersistence <> 't'
-    AND n.nspname NOT IN ('pg_catalog', 'information_schema') AND n.nspname NOT LIKE 'pgsnow\_%' AND c.relname NOT LIKE 'pgsnow\_%'
-    AND (n.nspname = 'public' OR n.oid NOT IN (SELECT relnamespace FROM pg_class WHERE relname = 'pgsnow_version'))
+    AND n.nspname NOT IN ('pg_catalog', 'information_schema', 'pgsnow_keys', 'pgsnow_rolling')
     AND (NOT c.relispartition OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> '')))
     AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid) = (c.tableoid, c.oid) AND deptype = 'e')
     AND c.relname NOT IN ('django_migrations', 'knex_migrations', 'knex_migrations_lock', 'pgmigrations', 'bun_migrations', 'bun_migration_locks')
