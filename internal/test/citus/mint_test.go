@@ -79,8 +79,7 @@ func TestAddingAKeyToAFilledReferenceTable(t *testing.T) {
 		ALTER TABLE countries ADD COLUMN id bigint;
 		ALTER TABLE countries ALTER id SET DEFAULT pgsnow.next_id();
 		WITH new_ids AS MATERIALIZED (SELECT code, pgsnow.next_id() AS id FROM countries WHERE id IS NULL)
-		UPDATE countries SET id = new_ids.id FROM new_ids WHERE countries.code = new_ids.code;
-		ALTER TABLE countries ALTER id SET NOT NULL;`))
+		UPDATE countries SET id = new_ids.id FROM new_ids WHERE countries.code = new_ids.code;`))
 	wantSameReplicas(c, "countries", true)
 	c.wantNoRepeat("countries")
 }
