@@ -34,7 +34,7 @@ func (in *installer) findCoordinator(ctx context.Context) (done func(), err erro
 	}, nil
 }
 
-// expectLocalTables refuses to upgrade a space whose tables Citus manages.
+// expectLocalTables refuses a space whose tables Citus manages.
 func (in installer) expectLocalTables(ctx context.Context) error {
 	if !in.onCitus {
 		return nil

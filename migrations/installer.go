@@ -1,6 +1,7 @@
 package migrations
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	_ "embed"
@@ -109,6 +110,9 @@ func (in installer) install(ctx context.Context) (db.Space, error) {
 	space, err := db.ReadSpace(ctx, querier{in.handle}, in.cfg.Schema)
 	if _, emptied := errors.AsType[pg.EmptiedError](err); emptied { // refilling it could spoil a restore that is under way
 		err = fmt.Errorf("%w: %w", db.ErrInvalidConfig, err)
+	}
+	if err != nil { // Citus cannot run that query in a tenant's schema
+		err = cmp.Or(in.expectLocalTables(ctx), err)
 	}
 	return space, err
 }
