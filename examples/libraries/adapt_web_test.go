@@ -22,6 +22,7 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/go-playground/form/v4"
 	"github.com/gofiber/fiber/v2"
+	fiber3 "github.com/gofiber/fiber/v3"
 	"github.com/google/go-querystring/query"
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/gorilla/schema"
@@ -67,12 +68,38 @@ func (m message) jsonRequest() *http.Request {
 	return r
 }
 
-func withFiber[K either](t *testing.T, _ *scene) (a adapter[K]) {
+// fiberRoute names its one parameter after the path, as far as a name can hold that.
+func (m message) fiberRoute() string {
+	return "/:" + strings.NewReplacer(".", "_", "-", "_").Replace(m.path) + "?"
+}
+
+func withFiber3[K either](t *testing.T, _ *scene) (a adapter[K]) {
+	type binder = *fiber3.Bind
+	add := func(request func(message) *http.Request, bind func(binder, any) error) {
+		a.read(func(m message, got *fields[K]) error {
+			err := errors.New("no route")
+			app := fiber3.New(fiber3.Config{Immutable: true})
+			app.Post(m.fiberRoute(), func(c fiber3.Ctx) error {
+				err = bind(c.Bind(), got)
+				return nil
+			})
+			must.OK(t, must.Get(app.Test(request(m), fiber3.TestConfig{})).Body.Close())
+			return err
+		})
+	}
+	for _, bind := range []func(binder, any) error{binder.URI, binder.Query, binder.Header, binder.Cookie, binder.Body} {
+		add(message.formRequest, bind)
+	}
+	add(message.jsonRequest, binder.Body)
+	return a
+}
+
+func withFiber2[K either](t *testing.T, _ *scene) (a adapter[K]) {
 	add := func(request func(message) *http.Request, parse func(*fiber.Ctx, any) error) {
 		a.read(func(m message, got *fields[K]) error {
 			err := errors.New("no route")
 			app := fiber.New(fiber.Config{Immutable: true})
-			app.Post("/:"+strings.NewReplacer(".", "_", "-", "_").Replace(m.path)+"?", func(c *fiber.Ctx) error {
+			app.Post(m.fiberRoute(), func(c *fiber.Ctx) error {
 				err = parse(c, got)
 				return nil
 			})

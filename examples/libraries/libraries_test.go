@@ -36,7 +36,8 @@ var libraries = []struct {
 	{"jet, into structs", withJet[key], withJet[of]},
 	{"jet, into a slice of keys", withJetSlice[key], withJetSlice[of]},
 
-	{"Fiber", withFiber[key], withFiber[of]},
+	{"Fiber 2", withFiber2[key], withFiber2[of]},
+	{"Fiber 3", withFiber3[key], withFiber3[of]},
 	{"echo", withEcho[key], withEcho[of]},
 	{"gin", withGin[key], withGin[of]},
 	{"oapi-codegen", withOapi[key], withOapi[of]},
