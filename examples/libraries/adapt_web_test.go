@@ -151,8 +151,8 @@ func withOapi[K either](*testing.T, *scene) (a adapter[K]) {
 	for _, explode := range []bool{true, false} {
 		a.read(func(m message, got *fields[K]) error {
 			return errors.Join(
-				oapi.BindQueryParameter("form", explode, m.path == "owner", "owner", m.values(), &got.Owner),
-				oapi.BindQueryParameter("form", explode, false, "manager", m.values(), &got.Manager))
+				oapi.BindQueryParameterWithOptions("form", explode, m.path == "owner", "owner", m.values(), &got.Owner, oapi.BindQueryParameterOptions{}),
+				oapi.BindQueryParameterWithOptions("form", explode, false, "manager", m.values(), &got.Manager, oapi.BindQueryParameterOptions{}))
 		})
 	}
 	a.read(func(m message, got *fields[K]) error {
@@ -177,7 +177,7 @@ func withOapiForm[K either](*testing.T, *scene) (a adapter[K]) {
 func withDeepObject[K either](*testing.T, *scene) (a adapter[K]) {
 	a.read(func(m message, got *fields[K]) error {
 		m.path = "filter." + m.path
-		return oapi.BindQueryParameter("deepObject", true, true, "filter", url.Values{m.bracketed(): {m.text()}}, got)
+		return oapi.BindQueryParameterWithOptions("deepObject", true, true, "filter", url.Values{m.bracketed(): {m.text()}}, got, oapi.BindQueryParameterOptions{})
 	})
 	return a
 }

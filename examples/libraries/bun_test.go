@@ -84,3 +84,16 @@ func TestBunMintsKeys(t *testing.T) {
 		t.Errorf("the provider minted %d keys, want 3", minted)
 	}
 }
+
+func TestBunLeavesAKeyToTheDatabase(t *testing.T) {
+	handle, _ := setup(t)
+	type User struct {
+		ID   entity.UserID `bun:",pk,nullzero,default:pgsnow.next_id()"`
+		Name string
+	}
+	users := []User{{Name: "ann"}, {Name: "bob"}}
+	must.Get(bun.NewDB(handle, pgdialect.New()).NewInsert().Model(&users).Exec(t.Context()))
+	if id, err := users[1].ID.ID(); err != nil || !mintedInSQL(id) {
+		t.Errorf("created %v, %v", users, err)
+	}
+}
