@@ -16,7 +16,8 @@ import (
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
-// Rows put back by hand leave the incarnation as it was: the case that the command is for.
+// The rows go back and the incarnation stays, as when a server is resumed from a snapshot of its memory.
+// That is the case which the command is for.
 func TestFenceCommand(t *testing.T) {
 	t.Parallel()
 	pg := newServer(t)
@@ -31,7 +32,7 @@ func TestFenceCommand(t *testing.T) {
 	pg.pool.Reset()
 	pg.await("the other sessions have ended", `
 		SELECT count(pg_terminate_backend(pid)) = 0 FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()`)
-	pg.exec(`LOCK pgsnow.worker; DELETE FROM pgsnow.worker; INSERT INTO pgsnow.worker TABLE saved`)
+	pg.exec(`SET LOCAL pgsnow.own_write = on; LOCK pgsnow.worker; DELETE FROM pgsnow.worker; INSERT INTO pgsnow.worker TABLE saved`)
 	earliest := time.Now().Add(long + skew).UnixMilli()
 	out := pg.pgsnow("fence")
 	if fence := pg.fence(); fence < earliest || !strings.Contains(out, time.UnixMilli(fence).UTC().Format("15:04:05.000")) {
