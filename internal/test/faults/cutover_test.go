@@ -123,7 +123,7 @@ func TestTakeOverFromADatabaseThatIsGone(t *testing.T) {
 	sc := newScene(gone, space(t, roomy, long))
 	gone.dump()(restored)
 	restored.spendFence()
-	old := sc.startEach(Spec{Name: "old", URL: gone.url(), Busy: true, Workers: roomy / 4})
+	old := sc.startEach(Spec{Name: "old", URL: gone.url(), Busy: true, Workers: 2}) // with more, one would be left the quick workers
 	inSQL := &holder{name: "next_id()"}
 	sc.mintInSQL(gone, inSQL)
 	gone.crash()

@@ -3,9 +3,9 @@
 package faults
 
 import (
-	"bytes"
 	"context"
 	"net"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -22,9 +22,11 @@ const (
 	partitioned
 	// refusing ends every connection that is made or used.
 	refusing
-	// droppingReplies delivers each call of acquire, and swallows its reply.
+	// droppingReplies delivers each call that asks for a grant, and swallows its reply.
 	droppingReplies
 )
+
+var asksForAGrant = regexp.MustCompile(`\.(acquire|claim_idle)`).Match
 
 // proxy is the network between clients and a server, on a loopback port.
 type proxy struct {
@@ -95,7 +97,7 @@ func (p *proxy) link(ctx context.Context, client net.Conn) {
 			case silent.Load(), from == server && mute.Load():
 				p.dropped.Add(1)
 			default:
-				if m == droppingReplies && bytes.Contains(buf[:n], []byte(".acquire")) {
+				if m == droppingReplies && asksForAGrant(buf[:n]) {
 					mute.Store(true)
 				}
 				_, _ = to.Write(buf[:n]) // a broken connection also fails its next read
