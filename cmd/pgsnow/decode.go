@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/idlist"
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/timetext"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -167,7 +167,7 @@ func (d *decoder) decodeList(cmd *cobra.Command, options idlist.Options) error {
 	if _, ok := terminalWidth(cmd.InOrStdin()); ok {
 		d.note("paste IDs, then press Ctrl-D")
 	}
-	lines := textfile.NewReader(cmd.Context(), cmd.InOrStdin())
+	lines := table.NewLines(cmd.Context(), cmd.InOrStdin())
 	lines.BeforeRead = d.out.Flush // so that "tail -f | pgsnow decode" keeps up
 	if err := idlist.Read(lines, options, func(item idlist.Item) error { return d.show(item, d.printRow) }); err != nil {
 		return fmt.Errorf("standard input: %w", err)
@@ -233,7 +233,7 @@ func (d *decoder) show(item idlist.Item, forPeople func(id snowflake.ID, key str
 		d.notedFuture = true
 		d.note(fmt.Sprintf("%s%s lies in the future in layout %s; is --layout right?", where, d.encoding.Format(id), l))
 	}
-	if d.good == 1 && isDecimal && textfile.LooksRounded(id.String()) {
+	if d.good == 1 && isDecimal && table.LooksRounded(id.String()) {
 		d.note(fmt.Sprintf("%s%s has only zeros after its 15th digit, as if a spreadsheet had rounded it", where, id))
 	}
 	return nil

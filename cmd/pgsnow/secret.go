@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -104,14 +104,14 @@ func readSecrets(ctx context.Context, path string) (string, error) {
 	}
 	defer file.Close()
 	var secrets strings.Builder
-	for lines := textfile.NewReader(ctx, file); secrets.Len() <= limit; {
+	for lines := table.NewLines(ctx, file); secrets.Len() <= limit; {
 		line, err := lines.Next()
 		if errors.Is(err, io.EOF) {
 			return secrets.String(), nil
 		} else if err != nil {
 			return "", err
 		}
-		secrets.WriteString(textfile.Trim(line.Text) + "\n")
+		secrets.WriteString(table.Trim(line.Text) + "\n")
 	}
 	return "", fmt.Errorf("it is larger than %d KiB", limit>>10)
 }

@@ -1,11 +1,9 @@
 package eventfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,108 +12,108 @@ import (
 )
 
 var (
-	idRole = table.Role{Flag: "--id", Noun: "ID", Best: []string{"id"}, Likely: []string{
-		"id", "ids", "uid", "uuid", "guid", "userid", "user", "username", "visitor", "customer", "account", "snowflake",
-	}}
-	timeRole = table.Role{Flag: "--time", Noun: "time", Best: []string{"time", "timestamp", "ts", "datetime"}, Likely: []string{
-		"time", "timestamp", "ts", "datetime", "date", "at", "when", "created", "epoch", "unix", "utc",
-	}}
-	clockRole = table.Role{Flag: "--time-of-day", Noun: "time of day", Likely: []string{"hour", "hr"}}
-	zoneRole  = table.Role{Likely: []string{"zone", "timezone", "tz", "offset", "utcoffset", "tzoffset"}}
+	// clockCell matches a time of day. With seconds it is one whatever follows, be that readable or not.
+	clockCell = regexp.MustCompile(`^\d\d?:\d\d(?::\d\d|\s*[A-Za-z.]*\s*(?:[+-][\d:]+)?[\]:,]?$)`)
+
+	// A time that ends without a zone, and what a space may have cut from it.
+	bareClock    = regexp.MustCompile(`(?:^|[ T:])\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?$`)
+	meridiemOnly = regexp.MustCompile(`^(?i)[ap]\.?m\.?$`)
+	offsetOnly   = regexp.MustCompile(`^[+-](?:0\d|1[0-4]):?(?:00|30|45)\]?$`)
+
+	number = regexp.MustCompile(`^[\pN\pZ.,'．]+(?:[eE]\+?\d+)?$`)
+	// version matches what is more often a program's version than a date.
+	version = regexp.MustCompile(`^\d\d?\.\d\d?\.\d\d?$`)
 )
 
-func isKnownName(name string) bool { return idRole.IsLikely(name) || timeRole.IsLikely(name) }
+// columns is where the events lie in a table.
+type columns struct {
+	id, time int
+	clock    int    // the time of day's column if time holds only the date, or -1
+	width    int    // the most cells that a row may have
+	doubt    string // a remark on how they were picked, or ""
 
-// namesKey reports whether a column's name says that its numbers are IDs.
-func namesKey(name string) bool {
-	return idRole.IsLikely(name) || table.Role{Likely: []string{"key", "pk"}}.IsLikely(name)
+	// These are set once the reader has taken these columns.
+	header    table.Row
+	separator string
+	unused    string // the name of a column of times of day that is not clock
+	zone      int    // the column that is named as a zone or an offset, or -1
 }
 
-// findColumns returns the shape of a table whose header is names. Numbers in the
-// options count as positions only if numbered is set.
-func findColumns(names []string, options *Options, numbered bool) (shape, error) {
-	free := names // without the time of day's, which is often named "time"
-	find := func(role table.Role, spec string) (int, error) {
-		if i, ok := table.Position(spec); ok && numbered && i < len(names) {
-			return i, nil
-		}
-		return role.Find(free, spec)
+func (c *columns) Indexes() []int {
+	if c.clock >= 0 {
+		return []int{c.time, c.id, c.clock}
 	}
-	s := shape{header: names, width: len(names), clock: -1}
-	var idErr, timeErr, clockErr error
-	if options.TimeOfDay != "" {
-		if s.clock, clockErr = find(clockRole, options.TimeOfDay); clockErr == nil {
-			free = slices.Clone(names)
-			free[s.clock] = ""
-		}
-	}
-	s.id, idErr = find(idRole, options.ID)
-	s.time, timeErr = find(timeRole, options.Time)
-
-	// Of two columns, one is enough to know.
-	other := func(known int) int {
-		for i, name := range free {
-			if i != known && name != "" {
-				return i
-			}
-		}
-		return known
-	}
-	if len(table.Keep(free, func(name string) bool { return name != "" })) == 2 {
-		if timeErr == nil && options.ID == "" && errors.Is(idErr, table.ErrUnnamed) {
-			s.id, idErr = other(s.time), nil
-		} else if idErr == nil && options.Time == "" && errors.Is(timeErr, table.ErrUnnamed) {
-			s.time, timeErr = other(s.id), nil
-		}
-	}
-	if err := cmp.Or(clockErr, idErr, timeErr); err != nil {
-		return shape{}, err
-	}
-	if s.id == s.time && (options.Layout == nil || options.ID == "") {
-		return shape{}, fmt.Errorf("%w: %.40q cannot be both the ID and the time; give --id and --time", table.ErrColumn, names[s.id])
-	}
-	return s, nil
+	return []int{c.time, c.id}
 }
 
-// noteOtherIDs says which column is counted when another could have been meant.
-func (s *shape) noteOtherIDs(options *Options) {
-	if options.ID != "" || s.id >= len(s.header) {
-		return
+func (c *columns) Fit(r table.Row) table.Fit {
+	id, cell, when := r.Cell(c.id), r.Cell(c.time), c.timeOf(r)
+	switch timed := len(r.Cells) <= c.width && timetext.Resembles(when); {
+	case timed && id != "" && !strings.ContainsAny(id, ",;|\t") && isMoment(when):
+		return table.Certain
+	case timed:
+		return table.Possible
+	case table.IsDigits(id) || table.StartsWithDigit(cell) || timetext.Resembles(cell):
+		return table.Damaged
 	}
-	if others := table.Keep(slices.Delete(slices.Clone(s.header), s.id, s.id+1), idRole.IsLikely); len(others) > 0 {
-		options.Note(fmt.Sprintf("counting %.40q, not %s; choose with --id", s.header[s.id], table.List(others)))
-	}
+	return table.Wordy
 }
 
-// checkOtherTimes looks in the sample's other columns. It refuses to choose among
-// several that hold times by a name that is only likely, such as signup_date. And
-// it sets unused, if one holds times of day.
-func (s *shape) checkOtherTimes(rows []table.Row, options *Options) error {
-	rows = slices.DeleteFunc(slices.Clone(rows), func(r table.Row) bool { return r.Line < s.start })
-	header := table.Row{Cells: s.header}
-	settled := options.Time != "" || timeRole.IsBest(header.Cell(s.time)) || timeRole.IsBest(header.Cell(s.clock))
-	width, _ := commonWidth(rows)
-	var times, dates []string
-	for i := range max(width, len(s.header)) {
-		name := header.Cell(i)
-		switch {
-		case i == s.id || i == s.clock:
-		case i == s.time || !settled && name != "" && !namesKey(name) && mostly(rows, i, isMoment):
-			if times = append(times, name); (i != s.time || s.clock < 0) && mostly(rows, i, timetext.IsDate) {
-				dates = append(dates, name)
-			}
-		case s.clock < 0 && s.unused == "" && (mostly(rows, i, clockCell.MatchString) || clockRole.IsLikely(name) && mostly(rows, i, isHour)):
-			s.unused = s.name(i)
-		}
-	}
+// isEvent reports whether r has an ID and a time in their places.
+func (c *columns) isEvent(r table.Row) bool { return r.Cell(c.id) != "" && c.Fit(r) >= table.Possible }
+
+// timeOf returns a row's time, with its time of day or its hour if that has a column of its own.
+func (c *columns) timeOf(r table.Row) string {
+	date, clock := r.Cell(c.time), r.Cell(c.clock)
 	switch {
-	case len(times) < 2:
-		return nil
-	case len(dates) > 0:
-		return fmt.Errorf("%w (the times in %s have no time of day)", timeRole.Several(times), table.List(dates))
+	case c.clock < 0:
+		return date
+	case clock == "":
+		return "" // not midnight
+	case isHour(clock):
+		clock += ":00"
 	}
-	return timeRole.Several(times)
+	date, _, _ = strings.Cut(date, "00:00:00")         // as a spreadsheet writes a date
+	return date + " " + strings.TrimRight(clock, ":,") // as before a log's message
 }
+
+// withTail returns when with the AM, PM or offset that follows it in cells of
+// their own, as in a web server's "[01/Mar/2024:10:00:00 -0800]".
+func (c *columns) withTail(when string, r table.Row) string {
+	next := max(c.time, c.clock) + 1
+	if next >= len(r.Cells) || !strings.Contains(when, ":") {
+		return when
+	}
+	tail := ""
+	if next != c.id && len(r.Cells[next]) <= len("a.m.") && meridiemOnly.MatchString(r.Cells[next]) {
+		tail, next = " "+r.Cells[next], next+1
+	}
+	// Under a header, or between commas, -0800 may as well be an amount.
+	if c.separator == " " && c.header.Cells == nil && next != c.id && offsetOnly.MatchString(r.Cell(next)) {
+		tail += " " + r.Cell(next)
+	}
+	if tail != "" && bareClock.MatchString(when) && timetext.Resembles(when+tail) {
+		return when + tail
+	}
+	return when
+}
+
+// timeName names the time's column or columns, for people.
+func (c *columns) timeName() string {
+	if c.clock >= 0 {
+		return c.name(c.time) + " and " + c.name(c.clock)
+	}
+	return c.name(c.time)
+}
+
+func (c *columns) name(column int) string {
+	if name := c.header.Cell(column); name != "" {
+		return fmt.Sprintf("%.40q", name)
+	}
+	return fmt.Sprintf("column %d", column+1)
+}
+
+func isHour(cell string) bool { return len(cell) <= 2 && table.IsDigits(cell) }
 
 // mostly reports whether at least half of a column's cells fit, of those that have a digit.
 func mostly(rows []table.Row, column int, fits func(string) bool) bool {
@@ -129,12 +127,6 @@ func mostly(rows []table.Row, column int, fits func(string) bool) bool {
 	}
 	return fitting > 0 && 2*fitting >= filled
 }
-
-var (
-	number = regexp.MustCompile(`^[\pN\pZ.,'．]+(?:[eE]\+?\d+)?$`)
-	// version matches what is more often a program's version than a date.
-	version = regexp.MustCompile(`^\d\d?\.\d\d?\.\d\d?$`)
-)
 
 // isMoment reports whether cell is a time and little else: any number can be a
 // Unix time, so it must be one from 2001, when those reached ten digits, to a year from now.

@@ -1,6 +1,5 @@
-// Package eventfile streams (ID, time) events from CSV, TSV or JSON lines as
-// people really save them. It finds the separator, the header and the spelling
-// of times by itself, and stops with a message where it would have to guess.
+// Package eventfile turns the rows of a table into (ID, time) events for the count command.
+// It stops with a message where it would have to guess.
 package eventfile
 
 import (
@@ -9,23 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/timetext"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/snowflake"
-)
-
-// The sample, from which the format is found, is the first lines that hold
-// something. It has fewer if they are long, but three unless they are huge.
-const (
-	sampleLines     = 60
-	sampleBytes     = 1 << 20
-	hugeSampleBytes = 8 << 20
-	sampleBlanks    = 1000
 )
 
 // Options say what the file itself cannot. The zero value works.
@@ -61,91 +48,57 @@ type entry struct {
 	id, time string
 }
 
-// source is a file in one of the formats.
-type source interface {
-	// next returns the next entry or io.EOF. It can go on after a table.ErrRow.
-	next() (entry, error)
-	// columns is valid once next has returned an entry.
-	columns() *shape
-}
-
 // Read passes each event of r to emit, not always in the file's order. Its
 // memory does not grow with the file.
 func Read(ctx context.Context, r io.Reader, options Options, emit func(Event) error) (Summary, error) {
 	if options.Note == nil {
 		options.Note = func(string) {}
 	}
-	file := textfile.NewReader(ctx, r)
-	source, err := open(file, &options)
-	if source == nil {
-		return Summary{}, err
-	}
-	rd := reader{Options: options, shape: source.columns(), emit: emit, keys: keys{ignoreCase: options.IgnoreCase, note: options.Note}}
+	rd := reader{Options: options, emit: emit, keys: keys{ignoreCase: options.IgnoreCase, note: options.Note}}
+	lines := table.NewLines(ctx, r)
+	rows := table.NewReader(lines, table.Job[*columns]{Separator: options.Separator, Headers: 1, Note: rd.Note, Pick: rd.pick, Check: rd.check})
 	for {
-		next, err := source.next()
+		row, err := rows.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err == nil {
-			err = rd.add(next)
+			err = rd.addRow(row)
 		}
 		if err := rd.skipOr(err); err != nil {
 			// An archive that stores a file unpacked looks like that file until its end.
 			bad, _ := errors.AsType[table.RowError](err)
-			if last, _ := file.Last(); rd.summary.Events == 0 || bad.Line == last.Number {
-				err = cmp.Or(textfile.Check(last), err)
+			if last, _ := lines.Last(); rd.summary.Events == 0 && bad.Line > 0 || bad.Line == last.Number {
+				err = cmp.Or(table.CheckText(last), err)
 			}
 			return rd.summary, err
 		}
 	}
-	if err := rd.end(file); err != nil {
+	if err := rd.end(lines); err != nil {
 		return rd.summary, err
 	}
 	if rd.summary.Events == 0 && rd.summary.Skipped > 0 {
 		return rd.summary, fmt.Errorf("%w: none of the %d rows is an event; check --id and --time", table.ErrColumn, rd.summary.Skipped)
 	}
-	rd.summary.ID, rd.summary.Time = rd.shape.name(rd.shape.id), rd.shape.timeName()
-	rd.summary.DatesOnly, rd.summary.TimeOfDay = rd.summary.Events > 0 && !rd.sawClock, rd.shape.unused
+	if c := rd.columns; c != nil {
+		rd.summary.ID, rd.summary.Time = c.name(c.id), c.timeName()
+		rd.summary.DatesOnly, rd.summary.TimeOfDay = rd.summary.Events > 0 && !rd.sawClock, c.unused
+	}
 	return rd.summary, nil
 }
 
-// open looks at the first lines and returns a source for their format, or nil
-// if there are none.
-func open(file *textfile.Reader, options *Options) (source, error) {
-	sample, err := readSample(file)
-	if err != nil {
-		return nil, err
-	}
-	first := slices.IndexFunc(sample, func(l textfile.Line) bool { return !table.IsComment(l.Text) && !textfile.IsDecoration(l.Text) })
+func (rd *reader) addRow(r table.Row) error {
+	c := rd.columns
+	when := c.timeOf(r)
 	switch {
-	case first < 0:
-		return nil, textfile.Check(sample...)
-	case startsJSON(sample[first].Text):
-		file.Unread(sample[first:]...)
-		return &objects{Objects: table.Objects{Lines: file}, sample: sample[first:], options: options}, nil
+	case len(r.Cells) > c.width:
+		return table.BadRow(r.Number, fmt.Errorf("it has %d cells, not %d; a cell that holds %q needs quotes", len(r.Cells), c.width, c.separator))
+	case when == "":
+		return table.BadRow(r.Number, fmt.Errorf("the time (%s) is empty", c.name(c.time)))
+	case c.separator != "":
+		rd.watchQuotes(r)
+		rd.watchZone(when, r)
+		when = c.withTail(when, r)
 	}
-	return openDelimited(sample, file, options)
-}
-
-// readSample returns the first lines, from the first that holds something.
-func readSample(file *textfile.Reader) (sample []textfile.Line, err error) {
-	for size, filled := 0, 0; filled < sampleLines && (size < sampleBytes || filled < 3 && size < hugeSampleBytes); {
-		line, err := file.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		// A blank line matters only within a quoted cell, which a lone quote may close.
-		blank := textfile.IsDecoration(line.Text)
-		spare := len(sample) >= sampleBlanks || size+len(line.Text) >= sampleBytes
-		if blank && (filled == 0 || spare && strings.Count(line.Text, `"`)%2 == 0) {
-			continue
-		}
-		if !blank || spare {
-			filled++
-		}
-		sample, size = append(sample, line), size+len(line.Text)
-	}
-	return sample, nil
+	return rd.add(entry{r.Number, r.Cell(c.id), when})
 }

@@ -108,7 +108,40 @@ var variants = []struct {
 	{name: "a quote open to the end", input: "id,time\n7,T1\n\"9,T1\n1008,T2\n", options: Options{SkipBad: true}, note: "skipped line 3"},
 	{name: "quotes after backslashes", input: "doc,id,time\n" + `"{\"a\":1,\"b\":\"\"}",7,T1` + "\n,1008,T2\n"},
 	{name: "a NUL in a cell", input: "7\x00,T1,a\x00b\n1008,T2,c\n", options: Options{ID: "1", Time: "2"}},
-	{name: "many empty rows under the header", input: "id,date,time\n" + strings.Repeat(",,\n", 3*sampleBlanks) + "7,2024-03-01,10:00\n1008,2024-03-13,22:30\n"},
+	{name: "many empty rows under the header", input: "id,date,time\n" + strings.Repeat(",,\n", 3000) + "7,2024-03-01,10:00\n1008,2024-03-13,22:30\n"},
+
+	{name: "a W3C log", options: Options{ID: "c-ip"}, input: "#Software: IIS 10.0\n#Date: 2024-03-01 09:00:00\n#Fields: date time c-ip cs-uri-stem\n" +
+		"2024-03-01 10:00:00 7 /a\n#Date: 2024-03-13 22:00:00\n#Fields: date time c-ip cs-uri-stem\n2024-03-13 22:30:00 1008 /a,b\n"},
+	{name: "a W3C log whose fields change", options: Options{ID: "c-ip"}, input: "#Fields: c-ip date time\n#Fields: date time c-ip\n2024-03-01 10:00:00 7\n" +
+		"#Date: 2024-03-13 22:00:00\n#Fields: s-ip date time c-ip\n9 2024-03-13 22:30:00 1008\n"},
+	{name: "a W3C log by number", options: Options{ID: "1", Time: "2"}, input: "#Date: 2024-03-01 09:00:00\n#Fields: c-ip date time\n7 2024-03-01 10:00:00\n1008 2024-03-13 22:30:00\n"},
+	{name: "CloudFront", options: Options{ID: "c-ip"}, input: "#Version: 1.0\n#Fields: date time c-ip agent\n2024-03-01\t10:00:00\t7\ta b\n2024-03-13\t22:30:00\t1008\t-\n"},
+	{name: "Zeek", input: "#separator \\x09\n#open\t2024-03-01-10-00-00\n#fields\tts\tuid\tproto\n#types\ttime\tstring\tenum\n" +
+		"1709287200.1\t7\ttcp\n1710369000.2\t1008\tudp\n#close\t2024-03-14-00-00-00\n"},
+	{name: "a header in a comment", input: "# time user_id page\nT1 7 /a\nT2 1008 /a\n", options: Options{Time: "1"}},
+	{name: "a header in a comment, with tabs", input: "#\ttime\tuser_id\tpage\nT1\t7\t/a\nT2\t1008\t/a\n", options: Options{Time: "1"}},
+	{name: "a header after a percent sign", input: "% time user_id page\n1709287200 7 /a\n1710369000 1008 /a\n"},
+	{name: "a header in a comment, and rows of two widths", input: "# time,who,note\nT1,7,x\nT2,1008\nT2,,\n#,\n", options: Options{ID: "2", Time: "1", SkipBad: true}, note: "line 4"},
+	{name: "a column named #", input: "# user time\n1 7 1709287200\n2 1008 1710369000\n"},
+	{name: "a column named #, with commas", input: "#,user,time,note\n1,7,1709287200\n2,1008,1710369000,x\n"},
+	{name: "a comment like a header", input: "# user id, by time\nn,time,user\n1709287200,T1,7\n1709287200,T2,1008\n"},
+	{name: "comments with no space", input: "#made by ann, on Monday\ntime,id\n#T1,9\nT1,7\n#a,b,c,d\nT2,1008\n"},
+	{name: "comments among spaces", input: "7 T1\n#not an event\n# 2024-03-01 \"restart\n# T1\n1008 T2\n"},
+	{name: "a long licence", input: strings.Repeat("# Use this, as you like.\n", 200) + "id,time\n7,T1\n1008,T2\n"},
+	{name: "rows that start with #", input: "order,user,time\n#1001,7,T1\n#tag,1008,T2\n"},
+	{name: "joined files with their columns in another order", input: "id,ts\n7,1709287200\nts,id\n1710369000,1008\n"},
+	{name: "the day", input: "user_id,day,city\n7,T1,Paris\n1008,T2,Oslo\n"},
+	{name: "the only dates", input: "user_id,Datum,phone\n7,T1,5550100199\n1008,T2,12\n", note: `took "Datum" for the time`},
+	{name: "a day that is no date", input: "user_id,day,seen_at\n7,Friday,T1\n1008,Wednesday,T2\n"},
+	{name: "units in brackets, and totals in bold", input: "| user | time |\n| (no.) | [UTC] |\n| 7 | T1 |\n| 1008 | T2 |\n| **Total:** | 2 visits |\n", note: "line 5: left out"},
+	{name: "fewer cells than names", input: "time user page\nT1 7\nT2 1008\n", note: "more names than the rows have cells"},
+	{
+		name: "a web server's log with user agents", options: Options{ID: "1", Time: "4"},
+		input: `7 - - [01/Mar/2024:10:00:00 +0000] "GET /?a=1,2,3,4,5 HTTP/1.1" 200 5 "-" "Mozilla/5.0 (X11; Linux; x64) (KHTML, like Gecko)"` + "\n" +
+			`1008 - - [13/Mar/2024:22:30:00 +0000] "GET /\"a|b HTTP/1.1" 200 5 "-" "Mozilla/5.0 (X11; Linux; x64) (KHTML, like Gecko)"` + "\n",
+	},
+	{name: "a log with commas in every message", input: "T1 7 got 1,2,3\nT2 1008 got 4,5,6\n", options: Options{ID: "2", Time: "1"}},
+	{name: "a log with numbers where commas would put the time", input: "7 T1 got 1,2,3\n1008 T2 got 4,5,6\n", options: Options{ID: "1", Time: "2"}},
 
 	{name: "a decimal comma", input: "2024-03-01 10:00:00,250 7\n2024-03-13 22:30:00,999 1008\n", note: "decimal mark"},
 	{name: "a decimal comma, last", input: "7 2024-03-01 10:00:00,250\n1008 2024-03-13 22:30:00,999\n", note: "decimal mark"},
@@ -211,6 +244,17 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"ann,T1\nbob,T1\nid,time\nzed,T2\n", Options{}, table.ErrColumn, "above the header, on line 3"},
 		{"7,T1\nuser_id,time\n", Options{}, table.ErrColumn, "above the header, on line 2"},
 		{"id,time\n<NA>,T1\n", Options{}, table.ErrRow, "the ID is missing"},
+		{"time user_id status\n2024-03-01 10:00:00 ann\n", Options{}, table.ErrColumn, "stand above the wrong cells"},
+		{"time,user_id,status\n2024-03-01,10:00:00,ann\n", Options{}, table.ErrColumn, "stand above the wrong cells"},
+		{"time host user_id status\n2024-03-01 10:00:00 a ann\n", Options{}, table.ErrColumn, "stand above the wrong cells"},
+		{"date time user_id status\n2024-03-01 10:00 PM ann\n", Options{}, table.ErrColumn, "stand above the wrong cells"},
+		{"date time user_id status\n2024-03-01 10:00:00 +0200 ann\n", Options{}, table.ErrColumn, "stand above the wrong cells"},
+		{`a - - [01/Mar/2024:10:00:00 +0000] "GET /" "b; c, d"`, Options{}, table.ErrColumn, "--id 1 --time 4"},
+		{"#Fields: date time c-ip\n2024-03-01 10:00:00 7\n", Options{ID: "user"}, table.ErrColumn, `is not among "date", "time", "c-ip"`},
+		{"user,born,left\n7,2000-01-01,2024-03-01\n", Options{}, table.ErrColumn, "Say so with --time"},
+		{"id,time\n#tag,T1\n#other,soon\n", Options{}, table.ErrRow, "line 3"},
+		{"id,time\n#1001,soon\n", Options{}, table.ErrRow, "line 2"},
+		{"id,time\n7,soon\n8,T1\n", Options{ID: "1", Time: "2"}, table.ErrRow, "line 2"},
 		{"7\n8\n", Options{}, table.ErrColumn, "one column"},
 		{`{"id":7,"ts":"T1"}` + "\n" + `{"ts":"T1"}`, Options{}, table.ErrRow, `line 2: the field "id" is missing`},
 		{`{"id":null,"ts":"T1"}`, Options{}, table.ErrRow, "want a string or a number"},
@@ -271,7 +315,7 @@ func TestWhichOfTwoNumbersIsTheTime(t *testing.T) {
 }
 
 func TestRowsPastTheSampleAreRead(t *testing.T) {
-	const n = 10 * sampleLines
+	const n = 600
 	// The order of day and month shows only in the last row.
 	got, _, err := read(t, "id,time\n"+strings.Repeat("7,01/03/2024 10:00\n", n)+"1008,13/03/2024 22:30\n", Options{})
 	total := 0

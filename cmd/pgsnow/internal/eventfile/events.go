@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
 	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/timetext"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/snowflake"
@@ -25,7 +24,7 @@ const (
 // reader turns entries into events.
 type reader struct {
 	Options
-	shape   *shape
+	columns *columns
 	emit    func(Event) error
 	keys    keys
 	summary Summary
@@ -36,11 +35,13 @@ type reader struct {
 	hours int     // how many Unix times far ahead also read as YYYYMMDDHH
 	hour  heldRow // the last of them
 
-	sawClock          bool // a time that has a time of day
-	sawOld, sawRecent bool // a time before, and from, the year 2000 that is no stray
-	checkedKey        bool // whether the times may be Snowflake keys
-	last              entry
-	shortest, longest int // of the times before last's
+	sawClock              bool // a time that has a time of day
+	sawOld, sawRecent     bool // a time before, and from, the year 2000 that is no stray
+	checkedKey            bool // whether the times may be Snowflake keys
+	decimalComma          bool // a comma was ruled out as the separator
+	notedQuote, notedZone bool
+	last                  entry
+	shortest, longest     int // of the times before last's
 }
 
 // heldRow is an event whose time is in doubt.
@@ -66,17 +67,9 @@ func (rd *reader) add(e entry) error {
 	t, err := rd.parse(e.time)
 	switch {
 	case errors.Is(err, timetext.ErrDateOrder):
-		row.time = strings.Clone(row.time)
-		if rd.undated = append(rd.undated, row); len(rd.undated) == maxUndated {
-			return rd.release(&rd.undated)
-		}
-		return nil
+		return rd.hold(&rd.undated, row, maxUndated)
 	case err == nil && !rd.sawOld && rd.isStray(e.time, t):
-		row.time = strings.Clone(row.time)
-		if rd.strays = append(rd.strays, row); len(rd.strays) == maxStrays {
-			return rd.release(&rd.strays)
-		}
-		return nil
+		return rd.hold(&rd.strays, row, maxStrays)
 	}
 	return rd.finish(row, t, err)
 }
@@ -99,7 +92,15 @@ func (rd *reader) parse(text string) (time.Time, error) {
 func (rd *reader) isStray(text string, t time.Time) bool {
 	const year1980 = 315532800
 	seconds := t.Unix()
-	return seconds == 0 || seconds > 0 && seconds < year1980 && textfile.IsDigits(text) && !timetext.IsDate(text)
+	return seconds == 0 || seconds > 0 && seconds < year1980 && table.IsDigits(text) && !timetext.IsDate(text)
+}
+
+func (rd *reader) hold(held *[]heldRow, row heldRow, most int) error {
+	row.time = strings.Clone(row.time)
+	if *held = append(*held, row); len(*held) < most {
+		return nil
+	}
+	return rd.release(held)
 }
 
 // release reads the held rows with what is known by now.
@@ -118,7 +119,7 @@ func (rd *reader) finish(row heldRow, t time.Time, err error) error {
 	switch {
 	case errors.Is(err, timetext.ErrAmbiguous):
 		return fmt.Errorf("line %d: %w", row.line, err)
-	case err != nil && rd.shape.clock < 0 && clockCell.MatchString(row.time):
+	case err != nil && rd.columns.clock < 0 && clockCell.MatchString(row.time):
 		return fmt.Errorf("%w; if the date is in another column, give that as --time and this one as --time-of-day", table.BadRow(row.line, err))
 	case err != nil:
 		return table.BadRow(row.line, err)
@@ -146,10 +147,10 @@ func (rd *reader) isDay(text string, t time.Time) bool {
 	if hour, minute, second := t.Clock(); hour+minute+second > 0 || rd.Layout != nil {
 		return false
 	}
-	if textfile.IsDigits(text) {
+	if table.IsDigits(text) {
 		return rd.Times.Format == timetext.Excel || t.Year() > 1970 && len(text) == len("20240131")
 	}
-	return rd.shape.unused != "" || !strings.Contains(text, ":") && timetext.IsDate(text)
+	return rd.columns.unused != "" || !strings.Contains(text, ":") && timetext.IsDate(text)
 }
 
 // checkKey looks, once, for Snowflake keys that are read as Unix times, which
@@ -162,11 +163,11 @@ func (rd *reader) checkKey(row heldRow, t time.Time) error {
 		return nil
 	}
 	const keyDigits, nanoDigits = 15, 18
-	if len(row.time) < keyDigits || !textfile.IsDigits(row.time) {
+	if len(row.time) < keyDigits || !table.IsDigits(row.time) {
 		return nil
 	}
 	rd.checkedKey = true
-	name := table.Row{Cells: rd.shape.header}.Cell(rd.shape.time)
+	name := rd.columns.header.Cell(rd.columns.time)
 	switch {
 	case strings.HasPrefix(string(rd.Times.Format), string(timetext.Unix)):
 		return nil
@@ -176,19 +177,19 @@ func (rd *reader) checkKey(row heldRow, t time.Time) error {
 	case slices.ContainsFunc(table.Words(name), timeRole.IsLikely):
 		if t.Year() < 2010 {
 			rd.Note(fmt.Sprintf("line %d: read %s in %s as Unix nanoseconds, in %d; if it is a Snowflake key, give --time with --layout; "+
-				"if it is .NET ticks, export it as a date and time", row.line, row.time, rd.shape.timeName(), t.UTC().Year()))
+				"if it is .NET ticks, export it as a date and time", row.line, row.time, rd.columns.timeName(), t.UTC().Year()))
 		}
 		return nil
 	case t.Year() >= 2010 && !farAhead(t):
-		rd.Note(fmt.Sprintf("read %s as Unix nanoseconds; if it holds Snowflake keys, give --layout", rd.shape.timeName()))
+		rd.Note(fmt.Sprintf("read %s as Unix nanoseconds; if it holds Snowflake keys, give --layout", rd.columns.timeName()))
 		return nil
 	}
 	return fmt.Errorf("line %d: %s in %s may be a Snowflake key, or a Unix time in %d; give --time with --layout, "+
-		"as in --layout default, or the unit with --time-format", row.line, row.time, rd.shape.timeName(), t.UTC().Year())
+		"as in --layout default, or the unit with --time-format", row.line, row.time, rd.columns.timeName(), t.UTC().Year())
 }
 
 // end settles the rows that waited for the end of the file.
-func (rd *reader) end(file *textfile.Reader) error {
+func (rd *reader) end(file *table.Lines) error {
 	if err := rd.release(&rd.undated); err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 	"github.com/pgsnow/pgsnow/rolling"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
@@ -52,7 +52,7 @@ func (k *keys) of(r entry) (rolling.Key, error) {
 		if id, err = plainNumber(id); err != nil {
 			return 0, err
 		}
-		if !k.sawNumber && textfile.LooksRounded(id) {
+		if !k.sawNumber && table.LooksRounded(id) {
 			k.note(fmt.Sprintf("line %d: %s has only zeros after its 15th digit; "+
 				"if a spreadsheet rounded the IDs, the count is too low", r.line, id))
 		}
@@ -63,7 +63,7 @@ func (k *keys) of(r entry) (rolling.Key, error) {
 	switch {
 	case k.ignoreCase || isUUID(lower):
 		return rolling.Text(lower), nil
-	case !k.noted && !textfile.IsDigits(id):
+	case !k.noted && !table.IsDigits(id):
 		k.watchCase(r, key, rolling.Text(lower))
 	}
 	return key, nil
@@ -83,7 +83,7 @@ func plainNumber(id string) (string, error) {
 		return "", err
 	}
 	for _, suffix := range [...]string{".0", ",0", ".00", ",00"} {
-		if whole, ok := strings.CutSuffix(id, suffix); ok && textfile.IsDigits(whole) {
+		if whole, ok := strings.CutSuffix(id, suffix); ok && table.IsDigits(whole) {
 			return whole, nil
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -15,7 +15,7 @@ func read(t *testing.T, input string, encoding snowflake.Encoding, column string
 	t.Helper()
 	var got []string
 	options := Options{Syntax: Syntax{encoding, snowflake.Prefixed("usr").Parse}, Column: column, Note: func(string) { got = append(got, "~") }}
-	err := Read(textfile.NewReader(t.Context(), strings.NewReader(input)), options, func(item Item) error {
+	err := Read(table.NewLines(t.Context(), strings.NewReader(input)), options, func(item Item) error {
 		switch {
 		case item.Err == nil && item.ID >= 0:
 			got = append(got, item.ID.String())
@@ -27,7 +27,7 @@ func read(t *testing.T, input string, encoding snowflake.Encoding, column string
 		return nil
 	})
 	switch {
-	case errors.Is(err, textfile.ErrNotText):
+	case errors.Is(err, table.ErrNotText):
 		got = append(got, "binary")
 	case err != nil && strings.Contains(err.Error(), "--column"):
 		got = append(got, "column?")
@@ -77,6 +77,8 @@ var pasted = map[string]string{
 	"i\x00d\x00\n\x001\x001\x00":          "binary",
 	"id,note\n11,a\x00\nx,b\x00":          "11 !3",
 
+	"#11\n#note\n22":                   "!1 22",
+	"# id, sorted\n11,22":              "11 22",
 	"oops":                             "!1",
 	"one\ntwo\n11":                     "~ !2 11",
 	"11\noops\n22":                     "11 !2 22",
@@ -106,6 +108,15 @@ func TestAColumnIsPicked(t *testing.T) {
 		{"1", "965833185952796672,12\n965833185952796673,0\n", "965833185952796672 965833185952796673"},
 		{"1", "11,9\n,8", "11 !2"},
 		{"order.id", `{"id":5,"order":{"id":"11"}}`, "11"},
+		{"id", "name,id,paid\n,,$\nann,11,9\nTotal,,9", "~ 11 ~"},
+		{"id", "id;paid\n(no.);$\n11;9\nGrand total;9", "~ 11 ~"},
+		{"2", "ann,11,9\nSum:,,9", "11 ~"},
+		{"id", "name,id\nTotal,11\nann,", "11 !3"},
+		{"id", "sep=~\nname~id\nLee, Ann~11", "11"},
+		{"id", "order,id\n#made by ann, today\n# 9,9\n#1001,11", "11"},
+		{"1", "#1001,11", "!1"},
+		{"tweet", "#Fields: date tweet\n2024-03-01 11\n#Fields: tweet\n22", "11 22"},
+		{"2", "Lee, Ann\t636507967185264641", "636507967185264641"},
 		{"bill", "id,invoice\n5,11", "column?"},
 		{"bill", `{"id":5}`, "column?"},
 	} {

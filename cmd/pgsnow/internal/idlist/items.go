@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
@@ -38,8 +38,9 @@ var (
 
 	// keyLike also matches a key that is somewhat damaged, so that it gets an
 	// error. The digit after the underscore tells it from a name such as user_id.
-	keyLike = regexp.MustCompile(`[A-Za-z]\w*_[0-7][0-9A-Za-z]{9,}\b`)
-	escape  = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+	keyLike  = regexp.MustCompile(`[A-Za-z]\w*_[0-7][0-9A-Za-z]{9,}\b`)
+	wholeKey = regexp.MustCompile(`_[0-7][0-9a-hjkmnp-tv-z]{12}(?:[0-9a-hjkmnp-tv-z]{13})?\b`)
+	escape   = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 
 	linkStart = regexp.MustCompile(`^(?:[a-z]+://|[\w.-]+\.[a-z]{2,}/|/)`)
 	// pathNumber matches a part of a link's path that is too long for a page, a date or a time.
@@ -49,7 +50,7 @@ var (
 // Split returns the items in one piece of text.
 func (s Syntax) Split(text string) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
-		text := textfile.Trim(width.Fold.String(text))
+		text := table.Trim(width.Fold.String(text))
 		if s.Encoding == snowflake.Decimal {
 			if grouped.MatchString(strings.Trim(text, `"`)) {
 				yield(Item{Err: fmt.Errorf("%w %.48q: it may be one number in groups of three or a list; "+
@@ -116,5 +117,5 @@ func keysIn(field string) []string {
 }
 
 func isSeparator(r rune) bool {
-	return (r < '0' || r > '9') && (textfile.IsBlank(r) || strings.ContainsRune(",;|[]{}()\"'`‘’“”«»", r))
+	return (r < '0' || r > '9') && (table.IsBlank(r) || strings.ContainsRune(",;|[]{}()\"'`‘’“”«»", r))
 }

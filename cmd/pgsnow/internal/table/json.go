@@ -6,52 +6,123 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
 )
 
 // maxDepth bounds how far down in an object the fields are looked for.
 const maxDepth = 4
 
-// Objects reads a stream of JSON objects: one a line, indented over several, or
-// in an array.
-type Objects struct {
-	Lines   *textfile.Reader
-	current textfile.Line // what is left of the line being read
+// A PostgreSQL array starts with {" too, but has no colon.
+var (
+	jsonStart    = regexp.MustCompile(`^\x1e?(?:\[\s*(?:$|\]$|\{)|\{\s*(?:$|["'}]))`)
+	jsonKeyStart = regexp.MustCompile(`^\x1e?\[?\s*\{\s*"[^"]*"\s*:`)
+)
+
+// startsJSON reports whether the sample starts JSON objects. Where it may be a list, only a key shows that.
+func startsJSON(sample []Line, mayBeList bool) bool {
+	start := ""
+	for _, line := range sample {
+		if !isComment(line.Text) && strings.Trim(start, "[{ ") == "" {
+			start += Trim(line.Text[:min(len(line.Text), 4096)])
+		}
+	}
+	return jsonKeyStart.MatchString(start) || !mayBeList && jsonStart.MatchString(start)
 }
 
-// Object is the values of a JSON object, by key.
-type Object map[string]json.RawMessage
+// objects reads a stream of JSON objects: one a line, indented over several, or in an array.
+type objects struct {
+	lines   *Lines
+	current Line // what is left of the line being read
+	sample  []Line
+	paths   []path // of the header's names; nil until an object has had the columns
+	cells   []string
+}
 
-// Next returns the next object and the line on which it starts, or [io.EOF].
-func (o *Objects) Next() (Object, int, error) {
+// object is the values of a JSON object, by key.
+type object map[string]json.RawMessage
+
+// next returns the next object and the line on which it starts, or [io.EOF].
+func (o *objects) next() (object, Line, error) {
 	line, text, err := o.cut()
 	if err != nil {
-		return nil, 0, err
+		return nil, Line{}, err
 	}
-	var object Object
-	if err := json.Unmarshal(text, &object); err != nil {
-		return nil, 0, BadRow(line, fmt.Errorf("it is not valid JSON: %w", err))
+	var values object
+	if err := json.Unmarshal(text, &values); err != nil {
+		return nil, Line{}, BadRow(line, fmt.Errorf("it is not valid JSON: %w", err))
 	}
-	return object, line, nil
+	return values, Line{Number: line}, nil
+}
+
+// nextObject is Next for JSON. The first object that has the columns is the header.
+func (r *Reader[C]) nextObject() (Row, error) {
+	o := r.objects
+	values, line, err := o.next()
+	if err != nil {
+		return Row{}, err
+	}
+	if o.paths == nil {
+		paths, names, cells := values.flatten()
+		r.Sample = Sample{JSON: true, Header: Header{Row: Row{line, names}}, Rows: []Row{{line, cells}}}
+		if r.Columns, err = r.job.Pick(r.Sample); err != nil {
+			return Row{}, BadRow(line.Number, err)
+		}
+		o.paths, o.cells = paths, make([]string, len(paths))
+		r.Sample.addObjects(o.sample)
+		if err := r.job.Check(r.Sample, r.Columns); err != nil {
+			return Row{}, err
+		}
+	}
+	for _, i := range r.Columns.Indexes() {
+		if o.cells[i], err = values.text(o.paths[i]); err != nil {
+			return Row{}, BadRow(line.Number, err)
+		}
+	}
+	return Row{line, o.cells}, nil
+}
+
+// addObjects adds the objects in lines as rows, and to the header the fields that only some have.
+func (s *Sample) addObjects(lines []Line) {
+	column := map[string]int{}
+	for i, name := range s.Header.Cells {
+		column[NameKey(name)] = i
+	}
+	stream := objects{lines: replay(lines)}
+	for size := 0; len(s.Rows) < sampleLines && size < maxCells; size += len(s.Header.Cells) {
+		values, line, err := stream.next()
+		if err != nil && !errors.Is(err, ErrRow) {
+			return
+		}
+		r := Row{line, make([]string, len(s.Header.Cells))}
+		_, names, cells := values.flatten()
+		for i, name := range names {
+			if at, known := column[NameKey(name)]; known {
+				r.Cells[at] = cells[i]
+			} else {
+				column[NameKey(name)] = len(s.Header.Cells)
+				s.Header.Cells, r.Cells = append(s.Header.Cells, name), append(r.Cells, cells[i])
+			}
+		}
+		s.Rows = append(s.Rows, r)
+	}
 }
 
 // cut returns the text of the next object, found by counting braces.
-func (o *Objects) cut() (start int, text []byte, err error) {
+func (o *objects) cut() (start int, text []byte, err error) {
 	for {
 		o.current.Text = strings.TrimLeftFunc(o.current.Text, func(r rune) bool {
-			return r == '[' || r == ']' || r == ',' || r == 0x1e || textfile.IsBlank(r)
+			return r == '[' || r == ']' || r == ',' || r == 0x1e || IsBlank(r)
 		})
 		if strings.HasPrefix(o.current.Text, "{") {
 			break
 		}
-		if rest := o.current.Text; !textfile.IsDecoration(rest) && !IsComment(rest) {
+		if rest := o.current.Text; !isDecoration(rest) && !isComment(rest) {
 			o.current.Text = ""
 			return 0, nil, BadRow(o.current.Number, fmt.Errorf("%.40q is not a JSON object", rest))
 		}
-		if o.current, err = o.Lines.Next(); err != nil {
+		if o.current, err = o.lines.Next(); err != nil {
 			return 0, nil, err
 		}
 	}
@@ -66,7 +137,7 @@ func (o *Objects) cut() (start int, text []byte, err error) {
 				inString = !inString
 			case inString:
 			case c == ':':
-				if fields++; fields > MaxCells {
+				if fields++; fields > maxCells {
 					return 0, nil, tooWide(start)
 				}
 			case c == '{':
@@ -78,7 +149,7 @@ func (o *Objects) cut() (start int, text []byte, err error) {
 				}
 			}
 		}
-		if o.current, err = o.Lines.Next(); err != nil && !errors.Is(err, io.EOF) {
+		if o.current, err = o.lines.Next(); err != nil && !errors.Is(err, io.EOF) {
 			return 0, nil, err
 		}
 		// A brace in the margin starts the next object.
@@ -89,46 +160,37 @@ func (o *Objects) cut() (start int, text []byte, err error) {
 	}
 }
 
-// Path is the keys that lead to a value.
-type Path []string
+// path is the keys that lead to a value.
+type path []string
 
-func (p Path) String() string { return strings.Join(p, ".") }
+func (p path) String() string { return strings.Join(p, ".") }
 
-// Flatten returns o as a table of one row: for each value that is not an object,
+// flatten returns o as a table of one row: for each value that is not an object,
 // its path, that path as a name, and its text if it has any.
-func (o Object) Flatten() (paths []Path, names, cells []string) {
-	var walk func(Object, Path)
-	walk = func(o Object, prefix Path) {
+func (o object) flatten() (paths []path, names, cells []string) {
+	var walk func(object, path, string)
+	walk = func(o object, prefix path, name string) {
 		for _, key := range slices.Sorted(maps.Keys(o)) {
-			path := append(slices.Clone(prefix), key)
-			var inner Object
-			if len(path) < maxDepth && o[key][0] == '{' && json.Unmarshal(o[key], &inner) == nil {
-				walk(inner, path)
+			p := append(slices.Clone(prefix), key)
+			name := name + key[:min(len(key), maxName/maxDepth)] // many fields under one long key must not each copy it
+			var inner object
+			if len(p) < maxDepth && o[key][0] == '{' && json.Unmarshal(o[key], &inner) == nil {
+				walk(inner, p, name+".")
 				continue
 			}
 			cell, _ := textOf(o[key])
-			// Many fields under one long key must not each copy it.
-			paths, names, cells = append(paths, path), append(names, shorten(path).String()), append(cells, cell)
+			paths, names, cells = append(paths, p), append(names, name), append(cells, cell)
 		}
 	}
-	walk(o, nil)
+	walk(o, nil, "")
 	return paths, names, cells
 }
 
-// shorten returns path with each key cut to a length that a name can have.
-func shorten(path Path) Path {
-	short := make(Path, len(path))
-	for i, key := range path {
-		short[i] = key[:min(len(key), maxName/maxDepth)]
-	}
-	return short
-}
-
-// Text returns the string or the number at path. A number keeps all its digits.
-func (o Object) Text(path Path) (string, error) {
-	value := o.get(path[0])
-	for _, key := range path[1:] {
-		var inner Object
+// text returns the string or the number at p. A number keeps all its digits.
+func (o object) text(p path) (string, error) {
+	value := o.get(p[0])
+	for _, key := range p[1:] {
+		var inner object
 		if json.Unmarshal(value, &inner) != nil {
 			value = nil
 			break
@@ -136,33 +198,29 @@ func (o Object) Text(path Path) (string, error) {
 		value = inner.get(key)
 	}
 	if len(value) == 0 {
-		return "", fmt.Errorf("the field %.80q is missing", path)
+		return "", fmt.Errorf("the field %.80q is missing", p)
 	}
 	text, ok := textOf(value)
 	if !ok {
-		return "", fmt.Errorf("the field %.80q is %.40s; want a string or a number", path, value)
+		return "", fmt.Errorf("the field %.80q is %.40s; want a string or a number", p, value)
 	}
 	return text, nil
 }
 
 func textOf(value json.RawMessage) (text string, ok bool) {
 	if value[0] == '-' || value[0] >= '0' && value[0] <= '9' {
-		return signExponent(string(value)), true
+		// 2e18 becomes 2e+18, which cannot be taken for hexadecimal.
+		if text = string(value); strings.ContainsAny(text, "eE") && !strings.ContainsAny(text, "+-") {
+			text = strings.Replace(strings.ToLower(text), "e", "e+", 1)
+		}
+		return text, true
 	}
 	ok = value[0] == '"' && json.Unmarshal(value, &text) == nil
-	return textfile.Trim(text), ok
-}
-
-// signExponent writes 2e18 as 2e+18, which cannot be taken for hexadecimal.
-func signExponent(number string) string {
-	if i := strings.IndexAny(number, "eE"); i >= 0 && textfile.IsDigits(number[i+1:]) {
-		return number[:i+1] + "+" + number[i+1:]
-	}
-	return number
+	return Trim(text), ok
 }
 
 // get returns the value under key, or under its only other spelling.
-func (o Object) get(key string) json.RawMessage {
+func (o object) get(key string) json.RawMessage {
 	if value, ok := o[key]; ok {
 		return value
 	}

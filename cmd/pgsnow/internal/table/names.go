@@ -2,19 +2,16 @@ package table
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 )
 
 // maxName is the length past which a cell is prose, and has no words to match.
 const maxName = 1024
-
-// ErrUnnamed is the [ErrColumn] of a header in which no name fits.
-var ErrUnnamed = fmt.Errorf("%w", ErrColumn)
 
 // Role is what a column is for, and how to know it when no flag names it.
 type Role struct {
@@ -83,26 +80,14 @@ func Words(name string) []string {
 	if i := strings.IndexAny(name, "(["); i > 0 {
 		name = name[:i]
 	}
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return word.FindAllString(strings.ToLower(hump.ReplaceAllString(name, "$1 $2")), -1)
 }
 
+var word, hump = regexp.MustCompile(`[\pL\p{Nd}]+`), regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+
 // Keep returns the names that fit.
-func Keep(names []string, fits func(string) bool) (kept []string) {
-	for _, name := range names {
-		if fits(name) {
-			kept = append(kept, name)
-		}
-	}
-	return kept
+func Keep(names []string, fits func(string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !fits(name) })
 }
 
 // List quotes the first names for a message.

@@ -7,28 +7,21 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 )
 
 // splitNumber returns the digits on each side of a decimal point or comma.
 func splitNumber(s string) (whole, fraction string, ok bool) {
 	if i := strings.IndexAny(s, ".,"); i >= 0 {
-		return s[:i], s[i+1:], textfile.IsDigits(s[:i]) && textfile.IsDigits(s[i+1:])
+		return s[:i], s[i+1:], table.IsDigits(s[:i]) && table.IsDigits(s[i+1:])
 	}
-	return s, "", textfile.IsDigits(s)
+	return s, "", table.IsDigits(s)
 }
 
 // billionths returns the fraction 0.digits in billionths.
-func billionths(digits string) int64 {
-	var n int64
-	for i := range 9 {
-		n *= 10
-		if i < len(digits) {
-			n += int64(digits[i] - '0')
-		}
-	}
-	return n
-}
+func billionths(digits string) int { return atoi((digits + "000000000")[:9]) }
+
+var unixUnits = map[Format]int64{Unix: 1, UnixMilli: 1e3, UnixMicro: 1e6, UnixNano: 1e9}
 
 // number reads a count since 1970, a spreadsheet's count of days, or a date
 // without separators.
@@ -37,19 +30,11 @@ func (p *Parser) number(s, whole, fraction string) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, invalid(s, "the number is too large")
 	}
-	var perSecond int64
-	switch p.Format {
-	case Excel:
+	if p.Format == Excel {
 		return p.serial(s, n, fraction)
-	case Unix:
-		perSecond = 1
-	case UnixMilli:
-		perSecond = 1e3
-	case UnixMicro:
-		perSecond = 1e6
-	case UnixNano:
-		perSecond = 1e9
-	default:
+	}
+	perSecond := unixUnits[p.Format]
+	if perSecond == 0 {
 		if t, ok := p.compact(whole); ok && fraction == "" {
 			return t, nil
 		}
@@ -67,7 +52,7 @@ func (p *Parser) number(s, whole, fraction string) (time.Time, error) {
 	if n/perSecond > endOf9999 {
 		return time.Time{}, invalid(s, "it is past the year 9999")
 	}
-	return time.Unix(n/perSecond, (n%perSecond*1e9+billionths(fraction))/perSecond), nil
+	return time.Unix(n/perSecond, (n%perSecond*1e9+int64(billionths(fraction)))/perSecond), nil
 }
 
 // compact reads 20240131, 202401310930 or 20240131093000. As counts those would
@@ -84,7 +69,7 @@ func (p *Parser) compact(digits string) (time.Time, bool) {
 // MayBeHour reports whether s, such as 2024013109, is a date and an hour that p
 // takes for Unix seconds because its format does not say which.
 func (p *Parser) MayBeHour(s string) bool {
-	if len(s) != len("2024013109") || p.Format != "" && p.Format != Auto && p.Format != DMY && p.Format != MDY {
+	if len(s) != len("2024013109") || p.Format == YMD || p.Format == Excel || unixUnits[p.Format] != 0 {
 		return false
 	}
 	_, ok := (&Parser{Format: YMD}).compact(s)

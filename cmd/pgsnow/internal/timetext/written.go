@@ -1,17 +1,17 @@
 package timetext
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/textfile"
+	"github.com/pgsnow/pgsnow/cmd/pgsnow/internal/table"
 )
 
 var (
@@ -23,6 +23,8 @@ var (
 	basicPattern    = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)[t _-](\d\d)(\d\d)(\d\d)?`)
 	exponentPattern = regexp.MustCompile(`^\d(?:[.,](\d+))?e\+?(\d\d?)$`)
 	groupedPattern  = regexp.MustCompile(`^\d{1,3}(?:[,. ']\d{3}){3,}$`)
+	// tokenPattern matches a run of digits, or of anything else that does not separate the parts of a date.
+	tokenPattern = regexp.MustCompile(`\d+|[^\d /.,_[\]年月日-]+`)
 )
 
 // dateOrders gives the places of the year, month and day in each order.
@@ -111,10 +113,10 @@ func cutClock(text string) (c clock, rest string, ok bool) {
 	if start < 0 {
 		return c, text, true
 	}
-	if start >= 4 && textfile.IsDigits(text[start-4:start]) { // 31/jan/2024:09:30:00
+	if start >= 4 && table.IsDigits(text[start-4:start]) { // 31/jan/2024:09:30:00
 		start++
 	} else {
-		for start > 0 && textfile.IsDigits(text[start-1:start]) {
+		for start > 0 && table.IsDigits(text[start-1:start]) {
 			start--
 		}
 	}
@@ -122,7 +124,7 @@ func cutClock(text string) (c clock, rest string, ok bool) {
 	if m == nil {
 		return c, "", false
 	}
-	c = clock{hour: atoi(m[1]), minute: atoi(m[2]), second: atoi(m[3]), nanos: int(billionths(m[4]))}
+	c = clock{hour: atoi(m[1]), minute: atoi(m[2]), second: atoi(m[3]), nanos: billionths(m[4])}
 	meridiem, utc, offsetHours, offsetMinutes, name := m[5], m[6], m[7], m[8], m[9]
 	rest = strings.TrimRight(text[:start], ":") + " " + text[start+len(m[0]):]
 	if meridiem != "" {
@@ -154,9 +156,9 @@ func cutClock(text string) (c clock, rest string, ok bool) {
 func (p *Parser) date(s, text string) (date, error) {
 	var fields []string
 	named := -1 // the place of a month's name
-	for _, token := range tokens(text) {
+	for _, token := range tokenPattern.FindAllString(text, -1) {
 		switch month := monthNamed(token); {
-		case textfile.IsDigits(token):
+		case table.IsDigits(token):
 			fields = append(fields, token)
 		case month != 0 && named < 0:
 			named = len(fields)
@@ -237,23 +239,6 @@ func newDate(year, month, day string) (date, bool) {
 	return d, int(t.Month()) == d.month && t.Day() == d.day
 }
 
-// tokens returns the runs of digits and of letters in text. Any character that
-// does not separate the parts of a date counts as a letter.
-func tokens(text string) []string {
-	var out []string
-	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" -/.,_[]年月日", r) }) {
-		for field != "" {
-			digits := textfile.IsDigits(field[:1])
-			end := strings.IndexFunc(field, func(r rune) bool { return (r <= '9' && unicode.IsDigit(r)) != digits })
-			if end < 0 {
-				end = len(field)
-			}
-			out, field = append(out, field[:end]), field[end:]
-		}
-	}
-	return out
-}
-
 // monthNamed returns the month whose English name starts with word, or 0.
 func monthNamed(word string) int {
 	for m := time.January; m <= time.December; m++ {
@@ -283,9 +268,6 @@ func abbreviates(word, name string) bool {
 
 // atoi reads digits that a pattern has matched; none give 0.
 func atoi(digits string) int {
-	if digits == "" {
-		return 0
-	}
-	n, _ := strconv.Atoi(digits)
+	n, _ := strconv.Atoi(cmp.Or(digits, "0"))
 	return n
 }

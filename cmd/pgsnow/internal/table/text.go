@@ -1,6 +1,7 @@
-package textfile
+package table
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -14,10 +15,10 @@ func IsBlank(r rune) bool {
 // Trim returns s without blanks at its ends.
 func Trim(s string) string { return strings.TrimFunc(s, IsBlank) }
 
-// IsDecoration reports whether a line is blank or only dresses up a table: a
+// isDecoration reports whether a line is blank or only dresses up a table: a
 // rule, a Markdown fence, a row of empty cells, psql's "(3 rows)" or MySQL's
 // "3 rows in set (0.00 sec)".
-func IsDecoration(line string) bool {
+func isDecoration(line string) bool {
 	line = Trim(line)
 	if strings.HasPrefix(line, "(") {
 		count, unit, _ := strings.Cut(line[1:], " ")
@@ -33,6 +34,27 @@ func IsDecoration(line string) bool {
 	return strings.TrimLeft(line, "-+=|:,;\" \t") == ""
 }
 
+// isComment reports whether text starts as a comment does.
+func isComment(text string) bool {
+	text = strings.TrimLeftFunc(text, IsBlank)
+	return strings.HasPrefix(text, "#") || strings.HasPrefix(text, "//")
+}
+
+// prose matches the start of a comment, as in "# note" or "#Date: ...", that is no tag such as "#general".
+var prose = regexp.MustCompile(`^(?:#+|//)(?: |[A-Za-z-]+:(?: |$))`)
+
+// isProse reports whether r is a comment by its looks alone.
+func isProse(r Row, separator string) bool {
+	switch first := r.Cell(0); {
+	case !isComment(first):
+		return false
+	case separator == "": // in a list, "#123" is a damaged ID and "//host/123" a link
+		return prose.MatchString(first) || first[0] == '#' && !StartsWithDigit(first[1:])
+	default:
+		return len(r.Cells) == 1 || prose.MatchString(first) || separator == " " && strings.Trim(first, "#/") == ""
+	}
+}
+
 // IsDigits reports whether s is one or more of 0 to 9.
 func IsDigits(s string) bool {
 	for i := range len(s) {
@@ -42,6 +64,9 @@ func IsDigits(s string) bool {
 	}
 	return s != ""
 }
+
+// StartsWithDigit reports whether s starts with one of 0 to 9.
+func StartsWithDigit(s string) bool { return s != "" && IsDigits(s[:1]) }
 
 // LooksRounded reports whether id is a long number that has kept only the 15
 // digits that a spreadsheet does. It rounds a whole column, so one ID tells.

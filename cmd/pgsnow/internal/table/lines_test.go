@@ -1,4 +1,4 @@
-package textfile
+package table
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 	"unicode/utf16"
 )
 
-func readAll(r *Reader) ([]string, error) {
+func readAll(r *Lines) ([]string, error) {
 	var texts []string
 	for {
 		line, err := r.Next()
@@ -56,7 +56,7 @@ func TestEveryWayToSaveGivesTheSameLines(t *testing.T) {
 		"gzip":           gzipped(t, "\ufeff"+plain),
 	} {
 		for _, r := range []io.Reader{strings.NewReader(input), iotest.OneByteReader(strings.NewReader(input))} {
-			if got, err := readAll(NewReader(t.Context(), r)); err != nil || !slices.Equal(got, []string{"id", "", "zoë"}) {
+			if got, err := readAll(NewLines(t.Context(), r)); err != nil || !slices.Equal(got, []string{"id", "", "zoë"}) {
 				t.Errorf("%s: got %q, %v", name, got, err)
 			}
 		}
@@ -65,7 +65,7 @@ func TestEveryWayToSaveGivesTheSameLines(t *testing.T) {
 
 func TestOtherBytesPassAsTheyAre(t *testing.T) {
 	for input, want := range map[string]string{"zo\xeb": "zo\xeb", "\ufeffzo\xeb": "zo\xeb", "i\x00d\x00": "i\x00d\x00", "7": "7"} {
-		if got, err := readAll(NewReader(t.Context(), strings.NewReader(input))); err != nil || !slices.Equal(got, []string{want}) {
+		if got, err := readAll(NewLines(t.Context(), strings.NewReader(input))); err != nil || !slices.Equal(got, []string{want}) {
 			t.Errorf("%q: got %q, %v", input, got, err)
 		}
 	}
@@ -73,7 +73,7 @@ func TestOtherBytesPassAsTheyAre(t *testing.T) {
 
 func TestAFailedReadNeverGivesACutLine(t *testing.T) {
 	whole := gzipped(t, strings.Repeat("1234567890\n", 1000))
-	got, err := readAll(NewReader(t.Context(), strings.NewReader(whole[:len(whole)-12])))
+	got, err := readAll(NewLines(t.Context(), strings.NewReader(whole[:len(whole)-12])))
 	if !errors.Is(err, io.ErrUnexpectedEOF) || slices.ContainsFunc(got, func(s string) bool { return s != "1234567890" }) {
 		t.Fatalf("got %d lines, %v", len(got), err)
 	}
@@ -84,7 +84,7 @@ func TestCancelEndsAWaitForInput(t *testing.T) {
 	defer w.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	r := NewReader(ctx, silent)
+	r := NewLines(ctx, silent)
 	r.BeforeRead = func() error { cancel(); return nil }
 	if _, err := r.Next(); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
