@@ -45,6 +45,7 @@ with a message where it would have to guess. An ID is any text or number.
 Without --id and --time it takes the column named id, and the one named time,
 timestamp, ts or datetime. Failing that, it takes the only one with a name like
 user_id, and one with a name like created_at if no other column holds times.
+With no such name, it takes the only column of dates.
 Letter case, spaces and underscores in names make no difference.
 
 These may be right, so they are counted, with a remark on standard error:
@@ -59,8 +60,9 @@ These may be right, so they are counted, with a remark on standard error:
   - times that are all in 1970 or earlier, or all over a year ahead
   - a last line with no line ending, and a time shorter than all the others
   - a quoted cell over lines that look like events (it is one cell)
-  - an event that starts with "# " (it is a comment if its first column is the
-    ID, or if spaces separate the columns)`,
+  - a header with more names than the rows have cells, where spaces separate them
+  - a whole event that starts with "#" (after "# " it is a comment if its first
+    column is the ID)`,
 		Example: `  pgsnow count --window 24h events.csv
   pgsnow count --window 7d --at 2026-03-01 --id user_id --time seen_at events.jsonl
   pgsnow count --window 30d --every 1d events.tsv.gz

@@ -36,8 +36,8 @@ func newDecodeCommand() *cobra.Command {
 Without IDs it reads a list from standard input and prints a table. The list may
 have commas, quotes, brackets, blank lines or a header. Of a table or of JSON
 objects it reads --column, or else the one named id, or else the first whose name
-ends in id or key. A bad entry is reported, the rest are decoded, and the exit
-status is 1.
+ends in id or key. It passes over comments, and rows of units or totals. A bad
+entry is reported, the rest are decoded, and the exit status is 1.
 
 In a link's path it reads each decimal ID of 15 digits or more.
 

@@ -178,6 +178,7 @@ var variants = []struct {
 	{name: "a cut last line", input: "id,ts\n7,1709287200\n1008,1710369000\n9,171", options: Options{SkipBad: true}, note: "skipped line 4"},
 
 	{name: "JSON lines", input: `{"id":7,"time":"T1","s":"}\"{"}` + "\n\n" + `{"Time":1710369000,"ID":"1008"}`},
+	{name: "JSON after a lone brace", options: Options{SkipBad: true}, note: "skipped line 1", input: "{\n" + `{"id":7,"ts":"T1"}{"id":1008,"ts":"T2"}`},
 	{name: "JSON array", input: `[{"id":7,"ts":"T1"},{"id":1008,"ts":"T2"}]`},
 	{name: "JSON indented", input: "[\n {\n  \"id\": 7,\n  \"ts\": \"T1\"\n },\n {\n  \"id\": 1008,\n  \"ts\": \"T2\"\n }\n]\n"},
 	{

@@ -21,7 +21,7 @@ var (
 	timeRole = table.Role{Flag: "--time", Noun: "time", Best: []string{"time", "timestamp", "ts", "datetime"}, Likely: []string{
 		"time", "timestamp", "ts", "datetime", "date", "at", "when", "created", "epoch", "unix", "utc",
 	}}
-	clockRole = table.Role{Flag: "--time-of-day", Noun: "time of day", Likely: []string{"hour", "hr"}}
+	clockRole = table.Role{Flag: "--time-of-day", Noun: "time of day", Likely: []string{"hour", "hr", "clock"}}
 	dayRole   = table.Role{Likely: []string{"day", "dt", "ds"}}
 	zoneRole  = table.Role{Likely: []string{"zone", "timezone", "tz", "offset", "utcoffset", "tzoffset"}}
 )

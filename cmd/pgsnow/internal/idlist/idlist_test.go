@@ -112,6 +112,7 @@ func TestAColumnIsPicked(t *testing.T) {
 		{"id", "id;paid\n(no.);$\n11;9\nGrand total;9", "~ 11 ~"},
 		{"2", "ann,11,9\nSum:,,9", "11 ~"},
 		{"id", "name,id\nTotal,11\nann,", "11 !3"},
+		{"id", "id,n\n(none),1\n11,2", "!2 11"},
 		{"id", "sep=~\nname~id\nLee, Ann~11", "11"},
 		{"id", "order,id\n#made by ann, today\n# 9,9\n#1001,11", "11"},
 		{"1", "#1001,11", "!1"},

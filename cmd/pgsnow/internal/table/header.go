@@ -44,7 +44,7 @@ func asHeader(r Row, below []Row, separator string) Header {
 // recurs reports whether r is a header again, as in joined files and restarted logs, and
 // whether its columns differ.
 func (h Header) recurs(r Row, separator string) (again, differs bool) {
-	if isComment(r.Cell(0)) && r.Cell(0) != h.Cell(0) {
+	if (h.declared || h.InComment) && isComment(r.Cell(0)) {
 		other := asHeader(r, nil, separator)
 		if r = other.Row; h.declared && other.declared {
 			return true, !slices.Equal(r.Cells, h.Cells)

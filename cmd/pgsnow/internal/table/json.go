@@ -24,7 +24,7 @@ var (
 func startsJSON(sample []Line, mayBeList bool) bool {
 	start := ""
 	for _, line := range sample {
-		if !isComment(line.Text) && strings.Trim(start, "[{ ") == "" {
+		if !isComment(line.Text) && (start == "" || mayBeList && strings.Trim(start, "[{ ") == "") {
 			start += Trim(line.Text[:min(len(line.Text), 4096)])
 		}
 	}

@@ -101,18 +101,21 @@ func (r *Reader[C]) isComment(row Row) bool {
 	if r.Header.declared || prose && (len(row.Cells) == 1 || r.Separator == " ") {
 		return true
 	}
+	if r.hashIsData && !prose {
+		return false
+	}
 	if r.Columns.Fit(row) < Possible {
-		isNumber := IsDigits(first[1:]) && r.Separator != " " || r.Separator == "" && !isProse(row, "")
-		return prose || !r.hashIsData && !isNumber
+		isNumber := IsDigits(first[1:]) && r.Separator != " " || r.Separator == ""
+		return prose || !isNumber
 	}
 	isData := !prose || !slices.Contains(r.Columns.Indexes(), 0)
-	if !r.notedHash && (prose || r.sawRow && !r.hashIsData) {
+	if !r.notedHash && (prose || r.sawRow) {
 		r.notedHash = true
 		outcome := "left out as comments"
 		if isData {
 			outcome = "counted; remove those that are comments"
 		}
-		r.job.Note(fmt.Sprintf(`line %d: whole rows that start with "#" are %s`, row.Number, outcome))
+		r.job.Note(fmt.Sprintf(`line %d: whole rows that start with %q are %s`, row.Number, first[:1], outcome))
 	}
 	r.hashIsData = r.hashIsData || !prose
 	return !isData
@@ -122,16 +125,18 @@ func (r *Reader[C]) isComment(row Row) bool {
 // the wanted cells empty or in brackets, or its totals.
 func (r *Reader[C]) isUnitsOrTotals(row Row) bool {
 	if !r.sawRow && r.Header.Cells != nil && r.Separator != "" {
-		isValue := func(i int) bool { return row.Cell(i) != "" && !unit.MatchString(row.Cell(i)) }
+		numbers := slices.ContainsFunc(row.Cells, StartsWithDigit)
+		isValue := func(i int) bool { return row.Cell(i) != "" && (numbers || !unit.MatchString(row.Cell(i))) }
 		if !slices.ContainsFunc(r.Columns.Indexes(), isValue) {
 			return true
 		}
 	}
-	label := cmp.Or(row.Cell(0), row.Cell(1)) // Markdown's first cell is empty
-	return label != "" && strings.Contains("GgSsTt*", label[:1]) && totals.MatchString(label) && r.Columns.Fit(row) < Possible
+	label, _, _ := strings.Cut(cmp.Or(row.Cell(0), row.Cell(1)), "(") // Markdown's first cell is empty
+	label = strings.Trim(label, "*: ")
+	return !StartsWithDigit(label) && slices.ContainsFunc(totals, func(word string) bool { return strings.EqualFold(word, label) }) && r.Columns.Fit(row) < Possible
 }
 
 var (
 	unit   = regexp.MustCompile(`^[(\[]\D*[)\]]$`)
-	totals = regexp.MustCompile(`^(?i)\**(?:(?:grand|sub)[ _]?)?(?:totals?|sum)[\s:*]*(?:\(.*\))?$`)
+	totals = []string{"total", "totals", "grand total", "grand_total", "grandtotal", "subtotal", "sum"}
 )

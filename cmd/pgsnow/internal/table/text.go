@@ -51,7 +51,7 @@ func isProse(r Row, separator string) bool {
 	case separator == "": // in a list, "#123" is a damaged ID and "//host/123" a link
 		return prose.MatchString(first) || first[0] == '#' && !StartsWithDigit(first[1:])
 	default:
-		return len(r.Cells) == 1 || prose.MatchString(first) || separator == " " && strings.Trim(first, "#/") == ""
+		return len(r.Cells) == 1 || strings.ContainsAny(first, " :") && prose.MatchString(first) || separator == " " && strings.Trim(first, "#/") == ""
 	}
 }
 
