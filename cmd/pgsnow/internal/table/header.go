@@ -43,14 +43,14 @@ func asHeader(r Row, below []Row, separator string) Header {
 
 // recurs reports whether r is a header again, as in joined files and restarted logs, and
 // whether its columns differ.
-func (h Header) recurs(r Row, separator string) (again, differs bool) {
+func (h *Header) recurs(r Row, separator string) (again, differs bool) {
 	if (h.declared || h.InComment) && isComment(r.Cell(0)) {
 		other := asHeader(r, nil, separator)
 		if r = other.Row; h.declared && other.declared {
 			return true, !slices.Equal(r.Cells, h.Cells)
 		}
 	}
-	if len(r.Cells) != len(h.Cells) || !slices.ContainsFunc(h.Cells, func(name string) bool { return strings.EqualFold(name, r.Cell(0)) }) {
+	if len(r.Cells) != len(h.Cells) || !slices.ContainsFunc(h.Cells, func(name string) bool { return sameWord(name, r.Cells[0]) }) {
 		return false, false
 	}
 	if slices.EqualFunc(r.Cells, h.Cells, strings.EqualFold) {

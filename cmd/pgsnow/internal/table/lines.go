@@ -2,7 +2,6 @@ package table
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"compress/gzip"
 	"context"
@@ -96,7 +95,7 @@ func (l *Lines) split(data []byte, atEOF bool) (advance int, line []byte, err er
 	if l.afterCR && len(data) > 0 && data[0] == '\n' {
 		advance, data = 1, data[1:]
 	}
-	if i := bytes.IndexAny(data[l.searched:], "\r\n"); i >= 0 {
+	if i := slices.IndexFunc(data[l.searched:], func(c byte) bool { return c == '\n' || c == '\r' }); i >= 0 {
 		end := l.searched + i
 		l.searched, l.afterCR = 0, data[end] == '\r'
 		return advance + end + 1, data[:end], nil

@@ -131,9 +131,9 @@ func (r *Reader[C]) isUnitsOrTotals(row Row) bool {
 			return true
 		}
 	}
-	label, _, _ := strings.Cut(cmp.Or(row.Cell(0), row.Cell(1)), "(") // Markdown's first cell is empty
-	label = strings.Trim(label, "*: ")
-	return !StartsWithDigit(label) && slices.ContainsFunc(totals, func(word string) bool { return strings.EqualFold(word, label) }) && r.Columns.Fit(row) < Possible
+	label, _, _ := strings.Cut(cmp.Or(row.Cell(0), row.Cell(1)), " (") // Markdown's first cell is empty
+	label = strings.TrimFunc(label, func(c rune) bool { return c == '*' || c == ':' })
+	return slices.ContainsFunc(totals, func(word string) bool { return sameWord(word, label) }) && r.Columns.Fit(row) < Possible
 }
 
 var (

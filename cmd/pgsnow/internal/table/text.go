@@ -31,7 +31,7 @@ func isDecoration(line string) bool {
 	if strings.HasPrefix(line, "```") {
 		return !strings.ContainsAny(line, "0123456789")
 	}
-	return strings.TrimLeft(line, "-+=|:,;\" \t") == ""
+	return !strings.ContainsFunc(line, func(r rune) bool { return !strings.ContainsRune("-+=|:,;\" \t", r) })
 }
 
 // isComment reports whether text starts as a comment does.
@@ -54,6 +54,9 @@ func isProse(r Row, separator string) bool {
 		return len(r.Cells) == 1 || strings.ContainsAny(first, " :") && prose.MatchString(first) || separator == " " && strings.Trim(first, "#/") == ""
 	}
 }
+
+// sameWord is strings.EqualFold for the tests that every row goes through, most of which fail by length.
+func sameWord(a, b string) bool { return len(a) == len(b) && strings.EqualFold(a, b) }
 
 // IsDigits reports whether s is one or more of 0 to 9.
 func IsDigits(s string) bool {
