@@ -131,3 +131,19 @@ func TestCountingStoresKeepLocalTables(t *testing.T) {
 		t.Fatal("the schema is left on the node")
 	}
 }
+
+// These are the manual's two forms.
+func TestMaskedKeysOnTheCoordinator(t *testing.T) {
+	c := newPrepared(t, 1)
+	c.grantOnNodes()
+	must.OK(t, c.psql("postgres", c.write("keys", "--grant", "app")))
+	t.Setenv("PGSNOW_MASK_SECRET", strings.TrimSpace(c.run("secret")))
+	_, err := pgsnow(c.url("postgres"), "secret", "--store")
+	must.OK(t, err)
+
+	c.exec("app", `INSERT INTO events (tenant) VALUES (7), (8)`)
+	key := value[string](c.server, "app", `WITH page AS MATERIALIZED (SELECT id FROM events WHERE tenant = 7) SELECT pgsnow_keys.mask('ord', id) FROM page`)
+	if tenant := value[int](c.server, "app", `SELECT tenant FROM events WHERE id = (SELECT pgsnow_keys.unmask('ord', $1))`, key); tenant != 7 {
+		t.Fatalf("the key %s leads to tenant %d", key, tenant)
+	}
+}
