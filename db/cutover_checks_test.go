@@ -29,6 +29,7 @@ func usedLongAgo(t *testing.T, pool *pgxpool.Pool) {
 
 // In every case production is idle, as in a maintenance window.
 func TestSwappedCutoverIsRefused(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	shard := migrations.Config{WorkerRange: db.WorkerRange{First: 32, Last: 511}, Horizon: 100 * time.Millisecond}
 	whole := migrations.Config{Horizon: shard.Horizon}
@@ -77,6 +78,7 @@ func TestSwappedCutoverIsRefused(t *testing.T) {
 }
 
 func TestCutoverMeetsTwoHorizons(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	short, long := installedWith(t, migrations.Config{}), installedWith(t, migrations.Config{Horizon: time.Minute})
 	if report := cutover(t, short, long); !says(report.Steps, "keeps its horizon of 1m0s") {

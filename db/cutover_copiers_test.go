@@ -13,6 +13,7 @@ import (
 
 // These put the catalog rows of PostgreSQL 19 and of pglogical in by hand. The fault tests run the real pglogical.
 func TestCutoverWarnsOfToolsThatCopyTheCounter(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	old := installed(t)
 	next := restored(t, old)

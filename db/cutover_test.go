@@ -191,6 +191,7 @@ func TestCutoverRefusals(t *testing.T) {
 }
 
 func TestCutoverGivesWayToOpenTransactions(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for _, busy := range []int{0, 1} {
 		t.Run(fmt.Sprint(busy), func(t *testing.T) {
@@ -206,6 +207,7 @@ func TestCutoverGivesWayToOpenTransactions(t *testing.T) {
 }
 
 func TestStaleCutoverRevivesNothing(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	a := installed(t)
 	b, c := restored(t, a), restored(t, a)
@@ -222,6 +224,7 @@ func TestStaleCutoverRevivesNothing(t *testing.T) {
 }
 
 func TestCutoverRevivesNothingThatWasRetiredLater(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	a := installed(t)
 	b, c := restored(t, a), restored(t, a)
@@ -237,6 +240,7 @@ func TestCutoverRevivesNothingThatWasRetiredLater(t *testing.T) {
 }
 
 func TestLeavingAnInterruptedCutover(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	shard := installedWith(t, migrations.Config{WorkerRange: db.WorkerRange{First: 32, Last: 511}})
 	next := installedWith(t, migrations.Config{})
@@ -257,6 +261,7 @@ func TestLeavingAnInterruptedCutover(t *testing.T) {
 }
 
 func TestStatementFromBeforeARevivalMints(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	first := installedWith(t, migrations.Config{})
 	second := restored(t, first)
@@ -283,6 +288,7 @@ func TestStatementFromBeforeARevivalMints(t *testing.T) {
 }
 
 func TestNewDatabaseThatCannotCommitLeavesTheOldOneAlone(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	old := installed(t)
 	next := restored(t, old)
@@ -376,6 +382,7 @@ func TestCutoverThroughPgBouncer(t *testing.T) {
 }
 
 func TestReplicatedRowsLowerNothing(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	old := installedWith(t, migrations.Config{})
 	next := restored(t, old)

@@ -130,6 +130,7 @@ func TestNextIDWaitsForNoCommit(t *testing.T) {
 }
 
 func TestNextIDHasEvenLowBitsAtLowRates(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for _, name := range []string{"default", "javascript"} {
 		pool := installed(t, migrations.Config{Layout: layout(t, name)})

@@ -18,6 +18,7 @@ import (
 
 // PostgreSQL stands in for these servers, with the version that they report.
 func TestDistributedServersAreRefused(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for name, version := range map[string]string{
 		"YugabyteDB":  "PostgreSQL 15.2-YB-2025.1.0.0-b0 on x86_64-pc-linux-gnu",

@@ -40,6 +40,7 @@ func leased(t *testing.T, pool *pgxpool.Pool, n int) []int {
 }
 
 func TestAnotherRegionsWorkerRowsAreNotLeased(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	eu, us := installed(t, ranged(10, 20)), installed(t, ranged(30, 32))
 	copyDatabase(t, eu, us, "--data-only")
@@ -58,6 +59,7 @@ func TestAnotherRegionsWorkerRowsAreNotLeased(t *testing.T) {
 }
 
 func TestRowsLoadedIntoAnotherInstallation(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	const empty = "TRUNCATE pgsnow.space, pgsnow.worker, pgsnow.pgsnow_version"
 	source, target := installed(t, ranged(32, 34)), installed(t, ranged(32, 33))
@@ -79,6 +81,7 @@ func TestRowsLoadedIntoAnotherInstallation(t *testing.T) {
 }
 
 func TestRestoreWithoutRows(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	cfg, pool := ranged(32, 40), pgtest.Pool(t)
 	copyDatabase(t, installed(t, cfg), pool, "--schema-only")

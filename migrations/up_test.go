@@ -178,6 +178,7 @@ func TestUnusableDatabase(t *testing.T) {
 }
 
 func TestSchemaNamesStayText(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	pool := pgtest.Pool(t)
 	role, _ := pgtest.Role(t, pool.Config().ConnString())

@@ -149,6 +149,7 @@ func noRegistry(t *testing.T) (image string) {
 // The child has no Ryuk, and gets no chance to clean up. Its config names the
 // image, which outranks the variable.
 func TestTheContainerGoesWithItsProcess(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	New(t, Config{})
 	image, err := pgimage.Resolve(t.Context())

@@ -46,6 +46,7 @@ const (
 )
 
 func TestAdoptAllRestoresEverything(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	want := adopted(t, "depot.sql")
 	d := newDatabase(t)
@@ -123,6 +124,7 @@ func TestAdoptAllChoosesItsTables(t *testing.T) {
 }
 
 func TestAdoptReplacesEveryKindOfGenerator(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)
@@ -150,6 +152,7 @@ func TestAdoptReplacesEveryKindOfGenerator(t *testing.T) {
 }
 
 func TestAdoptAfterOurOwnPartitions(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec(`CREATE TABLE probe (id serial PRIMARY KEY);

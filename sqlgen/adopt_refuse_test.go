@@ -5,10 +5,12 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/sqlgen"
 )
 
 func TestAdoptRefusesByName(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	const table = "CREATE TABLE t (id serial PRIMARY KEY, n integer);"
 	const narrow = "CREATE FUNCTION f(integer) RETURNS integer IMMUTABLE RETURN 1;"

@@ -70,6 +70,7 @@ func TestAdoptRestoresEverything(t *testing.T) {
 }
 
 func TestAdoptKeepsOddTextAsText(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	want := adopted(t, "odd.sql")
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
@@ -85,6 +86,7 @@ func TestAdoptKeepsOddTextAsText(t *testing.T) {
 }
 
 func TestAdoptInAnotherSpace(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	layout, err := snowflake.ParseLayout("javascript")
 	if err != nil {
@@ -183,6 +185,7 @@ func TestWritersCanStillInsert(t *testing.T) {
 }
 
 func TestAdoptStopsIfAWriterCannotMint(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)
@@ -199,6 +202,7 @@ func TestAdoptStopsIfAWriterCannotMint(t *testing.T) {
 }
 
 func TestAdoptNotesWhatItCannotKnow(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)
@@ -238,6 +242,7 @@ func TestAdoptNotesWhatItCannotKnow(t *testing.T) {
 
 // The database that a file is applied to need not be the one that it was written from.
 func TestAdoptChecksAgainWhenApplied(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)
@@ -253,6 +258,7 @@ func TestAdoptChecksAgainWhenApplied(t *testing.T) {
 }
 
 func TestANewerGrantOnAViewIsNotLost(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)
@@ -273,6 +279,7 @@ func TestANewerGrantOnAViewIsNotLost(t *testing.T) {
 }
 
 func TestAdoptInPlaceHandlesWhatOnlineRefuses(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec(`CREATE TABLE t (id serial PRIMARY KEY, n integer, UNIQUE (id, n) DEFERRABLE, EXCLUDE (id WITH =));
@@ -305,6 +312,7 @@ func TestAdoptInPlaceHandlesWhatOnlineRefuses(t *testing.T) {
 }
 
 func TestAdoptGivesUpOnALock(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec("CREATE TABLE t (id serial PRIMARY KEY)")
@@ -314,6 +322,7 @@ func TestAdoptGivesUpOnALock(t *testing.T) {
 }
 
 func TestWritingNamesALockedTable(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec("CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE child (t_id integer REFERENCES t); CREATE INDEX ON child (t_id)")
@@ -355,6 +364,7 @@ func TestAdoptWritesTheSameFileThroughAPooler(t *testing.T) {
 }
 
 func TestAdoptAcceptsAFunctionOfTheWholeRow(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)

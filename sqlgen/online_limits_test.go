@@ -10,6 +10,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/sqlgen"
 )
 
@@ -19,6 +20,7 @@ func (d *database) serverIs(major int64) bool {
 
 // The application's pool may apply the file, and may have settings of its own.
 func TestAdoptLeavesNoSettingOnItsConnection(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)
@@ -46,6 +48,7 @@ func TestAdoptLeavesNoSettingOnItsConnection(t *testing.T) {
 }
 
 func TestOnlineStopsAtATimeoutBeforeAnyChange(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec(`CREATE TABLE t (id serial PRIMARY KEY, filler text); ALTER TABLE t ALTER filler SET STORAGE EXTERNAL;
@@ -65,6 +68,7 @@ func TestOnlineStopsAtATimeoutBeforeAnyChange(t *testing.T) {
 }
 
 func TestOnlineProgressIsTheOwnersAlone(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec("CREATE TABLE t (id serial PRIMARY KEY);" + defaultPrivileges)
@@ -128,6 +132,7 @@ func TestOnlineStopsAtASmallTableThatIsLarge(t *testing.T) {
 }
 
 func TestOnlineRefusesWhatOnlyInPlaceCanDo(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	const table = "CREATE TABLE t (id serial PRIMARY KEY, n integer);"
 	d := newDatabase(t)
@@ -151,6 +156,7 @@ func TestOnlineRefusesWhatOnlyInPlaceCanDo(t *testing.T) {
 
 // The file tells from its first column whether the swap has been run.
 func TestOnlineDoesNotTakeAPartForTheWhole(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec("CREATE TABLE a (id bigserial PRIMARY KEY, x integer, y integer); CREATE TABLE b (id bigserial PRIMARY KEY)")

@@ -192,6 +192,7 @@ func TestOnlineKeepsANewerIndexAndCanBeAbandoned(t *testing.T) {
 
 // The swap rests on a proof that every shadow is equal, not on the record of progress.
 func TestOnlineNeverSwapsInAWrongValue(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.reset(family)

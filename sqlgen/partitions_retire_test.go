@@ -94,6 +94,7 @@ func TestPartitionsAddTheRetiringFunctionAlone(t *testing.T) {
 }
 
 func TestPartitionsRenameClashingForeignKeys(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec(`CREATE TABLE lap (id bigint PRIMARY KEY, redo bigint REFERENCES lap);
@@ -118,6 +119,7 @@ func TestPartitionsRenameClashingForeignKeys(t *testing.T) {
 }
 
 func TestPartitionsRemakeWhatReadsTheTable(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec(`CREATE TABLE events (id bigint PRIMARY KEY); INSERT INTO events VALUES (1);

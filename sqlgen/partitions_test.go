@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 	"github.com/pgsnow/pgsnow/snowflake"
 	"github.com/pgsnow/pgsnow/sqlgen"
@@ -31,6 +32,7 @@ func (d *database) bounds() []string {
 }
 
 func TestPartitionBoundsAreInUTC(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for _, c := range []struct {
 		interval     sqlgen.Interval
@@ -168,6 +170,7 @@ func TestPartitionsConvertATable(t *testing.T) {
 }
 
 func TestPartitionsKeepOddTextAsText(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.load("odd.sql", snowflakeKey, "bigint")
@@ -180,6 +183,7 @@ func TestPartitionsKeepOddTextAsText(t *testing.T) {
 }
 
 func TestPartitionsRefuseByName(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	const table = "CREATE TABLE t (id bigint PRIMARY KEY, n integer);"
 	d := newDatabase(t)

@@ -27,6 +27,7 @@ func (d *database) rights() []string {
 }
 
 func TestAdoptIgnoresNewerDefaultPrivileges(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for _, key := range []string{"serial", "integer GENERATED ALWAYS AS IDENTITY"} {
 		t.Run(key, func(t *testing.T) {
@@ -50,6 +51,7 @@ func TestAdoptIgnoresNewerDefaultPrivileges(t *testing.T) {
 }
 
 func TestPartitionsIgnoreNewerDefaultPrivileges(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec("CREATE TABLE t (id " + snowflakeKey + " PRIMARY KEY); CREATE VIEW v AS TABLE t")
@@ -64,6 +66,7 @@ func TestPartitionsIgnoreNewerDefaultPrivileges(t *testing.T) {
 
 // A role that makes backups reads the partitions by name, so it must keep its default right to.
 func TestPartitionsGiveNoRightThatTheTableWithholds(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for name, create := range map[string]string{
 		"ordinary":    "CREATE TABLE events (id " + snowflakeKey + " PRIMARY KEY)",
@@ -87,6 +90,7 @@ func TestPartitionsGiveNoRightThatTheTableWithholds(t *testing.T) {
 
 // No policy lets the owner see a row, so a check that obeyed row security would find nothing wrong.
 func TestForcedRowSecurityHidesNothingFromAdopt(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	const (
 		force   = "ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"
@@ -138,6 +142,7 @@ func TestForcedRowSecurityHidesNothingFromAdopt(t *testing.T) {
 }
 
 func TestAdoptDoesNotForceRowSecurityThatWasLifted(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.exec("CREATE TABLE t (id serial PRIMARY KEY); ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/sqlgen"
 )
 
@@ -26,6 +27,7 @@ func (m *migration) stopsAt(up bool, changes ...change) {
 }
 
 func TestAdoptStopsAtANewerDefinition(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	const view = `view public."Beiträge"`
 	changes := []change{
@@ -67,6 +69,7 @@ func TestAdoptStopsAtANewerDefinition(t *testing.T) {
 
 // The files come from one database, and meet another that prints their expressions differently.
 func TestFilesApplyToAnotherDatabase(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)
@@ -92,6 +95,7 @@ func TestFilesApplyToAnotherDatabase(t *testing.T) {
 
 // Whatever the file does not know would stay with the first partition, or go with the parent.
 func TestPartitionsStopAtANewerDependent(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	d.load("blog.sql", snowflakeKey, "bigint")

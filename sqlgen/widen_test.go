@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/sqlgen"
 )
 
@@ -50,6 +51,7 @@ func TestWidenFirstAndAdoptLater(t *testing.T) {
 }
 
 func TestAdoptMendsAForgottenColumn(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)

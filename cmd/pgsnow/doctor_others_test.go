@@ -50,6 +50,7 @@ func TestDoctorSaysWhenAPeerWasNotCompared(t *testing.T) {
 }
 
 func TestDoctorFindsARenamedSchema(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	owner := pgtest.URL(t)
 	minter := statusSpace(t, owner)

@@ -55,6 +55,7 @@ func wantNoProblem(t *testing.T, databaseURL string) {
 }
 
 func TestDoctorFindsWhatIsWrongInADatabase(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for _, c := range []struct {
 		name, sql, check string
@@ -104,6 +105,7 @@ func TestDoctorFindsMissingRights(t *testing.T) {
 }
 
 func TestDoctorFindsARoleThatCannotRunADefault(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	owner := pgtest.URL(t)
 	minter := statusSpace(t, owner)
@@ -116,6 +118,7 @@ func TestDoctorFindsARoleThatCannotRunADefault(t *testing.T) {
 }
 
 func TestDoctorFindsADefaultOnADomain(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	owner := pgtest.URL(t)
 	minter := statusSpace(t, owner)

@@ -19,6 +19,7 @@ import (
 )
 
 func TestLockedRenewalKeepsItsConnectionOnAFullServer(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		timeout time.Duration
@@ -43,6 +44,7 @@ func TestLockedRenewalKeepsItsConnectionOnAFullServer(t *testing.T) {
 }
 
 func TestSlowCommitKeepsItsConnectionOnAFullServer(t *testing.T) {
+	pgtest.Full(t)
 	s := newSite(t)
 	ids := s.start(time.Second)
 	s.fillUp()
@@ -70,6 +72,7 @@ func (c stalledConn) Read(p []byte) (int, error) {
 }
 
 func TestStalledConnectionIsKeptWhileThereIsNoOther(t *testing.T) {
+	pgtest.Full(t)
 	s := newSite(t)
 	var gate sync.RWMutex
 	var dialled atomic.Bool
@@ -121,6 +124,7 @@ func TestConnectionIsReplacedAtThePoolsLifetime(t *testing.T) {
 }
 
 func TestSlowReplacementHoldsUpNoRenewal(t *testing.T) {
+	pgtest.Full(t)
 	s := newSite(t)
 	s.pool.MaxConnLifetime = time.Millisecond
 	var tried atomic.Int64
@@ -138,6 +142,7 @@ func TestSlowReplacementHoldsUpNoRenewal(t *testing.T) {
 
 // An open session ignores both of these ways to stop the writes to a database.
 func TestConnectionIsDroppedOnceNewOnesMayNotWrite(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		stop, resume string
@@ -161,6 +166,7 @@ func TestConnectionIsDroppedOnceNewOnesMayNotWrite(t *testing.T) {
 }
 
 func TestHooksCanRejectTheConnection(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	for name, install := range map[string]func(*site, func() bool){
 		"PrepareConn": func(s *site, valid func() bool) {

@@ -27,6 +27,7 @@ import (
 )
 
 func TestStartNamesAMissingStandbyAndLeavesNothingWaiting(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	pgtest.Tool(t, "initdb")
 	server := must.Get(localpg.Start(t.Context(), localpg.Options{
@@ -73,6 +74,7 @@ func posesAs(version string) func(*site) {
 }
 
 func TestErrorsNameTheirCause(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	readToken := func() error {
 		_, err := os.ReadFile(filepath.Join(t.TempDir(), "token"))

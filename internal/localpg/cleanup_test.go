@@ -123,6 +123,7 @@ func (o *owner) expectNoTrace(t *testing.T) {
 }
 
 func TestNothingOutlivesTheOwner(t *testing.T) {
+	fullTier(t)
 	installed(t)
 	t.Parallel()
 	for name, end := range map[string]func(*testing.T, *owner){
@@ -144,6 +145,7 @@ func TestNothingOutlivesTheOwner(t *testing.T) {
 }
 
 func TestNothingOutlivesAnInterruptedStart(t *testing.T) {
+	fullTier(t)
 	installed(t)
 	t.Parallel()
 	for mode, s := range map[string]syscall.Signal{"plain": syscall.SIGKILL, "handles Ctrl-C": syscall.SIGINT} {

@@ -102,6 +102,7 @@ func withChecksum(jar []byte) *offer {
 }
 
 func TestDownload(t *testing.T) {
+	fullTier(t)
 	good := jarOf(t, pack(t, installed(t)))
 	artifact := "embedded-postgres-binaries-" + platforms[thisSystem(t.Context())]
 	path := "/io/zonky/test/postgres/" + artifact + "/17.9.0/" + artifact + "-17.9.0.jar"

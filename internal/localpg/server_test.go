@@ -22,6 +22,14 @@ func missing(t *testing.T, reason error) {
 	t.Skip(reason)
 }
 
+// fullTier is pgtest.Full.
+func fullTier(t *testing.T) {
+	t.Helper()
+	if os.Getenv("PGSNOW_TEST_FULL") != "1" {
+		t.Skip("runs with PGSNOW_TEST_FULL=1, as in .ci/run")
+	}
+}
+
 func installed(t *testing.T) Binaries {
 	t.Helper()
 	if testing.Short() {

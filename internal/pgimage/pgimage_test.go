@@ -78,6 +78,7 @@ func shell(t *testing.T, ctr *postgres.PostgresContainer, script string) {
 }
 
 func TestRun(t *testing.T) {
+	pgtest.Full(t)
 	e := needEngine(t)
 	t.Parallel()
 	script := filepath.Join(t.TempDir(), "init.sql")
@@ -129,6 +130,7 @@ func TestFaketimeMovesTheServersClock(t *testing.T) {
 }
 
 func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
+	pgtest.Full(t)
 	e := needEngine(t)
 	t.Parallel()
 	mark := fmt.Sprint(os.Getpid(), time.Now().UnixNano())

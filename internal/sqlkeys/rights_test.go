@@ -105,6 +105,7 @@ func TestNoPlanOrErrorShowsASecret(t *testing.T) {
 }
 
 func TestPgcryptoMayBeInAnySchema(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	d := newDatabase(t)
 	pgtest.Exec(t, d.owner, `CREATE SCHEMA "Odd %s one"; CREATE EXTENSION pgcrypto SCHEMA "Odd %s one"`)

@@ -129,6 +129,7 @@ func TestTheServersLogHoldsNoSecret(t *testing.T) {
 }
 
 func TestADumpRestoresWithOrWithoutTheSecrets(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	dump, psql := pgtest.Tool(t, "pg_dump"), pgtest.Tool(t, "psql")
 	d := installed(t)

@@ -40,6 +40,7 @@ func unhurried(t *testing.T, st rolling.Store) *buffer.Writer {
 }
 
 func TestStatementsFollowEventsNotScopes(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	const scopes = 2500
 	var sent statements

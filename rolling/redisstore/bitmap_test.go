@@ -40,6 +40,7 @@ func TestBitmapCap(t *testing.T) {
 }
 
 func TestBitmapCacheIsUsedAndBounded(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	client := startServer(t)
 	store := must.Get(redisstore.NewBitmap(client, redisstore.BitmapConfig{CacheSize: 1000}))

@@ -154,6 +154,7 @@ func TestStoredFormNeverChanges(t *testing.T) {
 }
 
 func TestCleaningGoesAFewBucketsAtATime(t *testing.T) {
+	pgtest.Full(t)
 	t.Parallel()
 	ctx, client, clock := t.Context(), startServer(t), storetest.NewClock()
 	stored := func(prefix string) (n int64) {

@@ -1,8 +1,13 @@
 package suspect_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
+)
 
 func TestNames(t *testing.T) {
+	pgtest.Full(t)
 	play(t, "CREATE TABLE companies (id serial PRIMARY KEY);", "companies", []scene{
 		{"spellings", `CREATE TABLE t (company_id int, "CompanyID" int, companyid smallint, id_company int, company_ids int[], company2_id int)`,
 			`t."CompanyID" t.company2_id t.company_id t.company_ids t.companyid t.id_company`},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgsnow/pgsnow/internal/adopt/suspect"
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
 
 const fleet = `
@@ -53,6 +54,7 @@ func TestCopies(t *testing.T) {
 }
 
 func TestFunctions(t *testing.T) {
+	pgtest.Full(t)
 	play(t, fleet, "ship", []scene{
 		{"a variable", trigger("DECLARE n integer := NEW.id; BEGIN"), "f"},
 		{"INTO", plpgsql("f() RETURNS void", "DECLARE n int4; m text; BEGIN SELECT name, id INTO STRICT m, n FROM ship;"), "f"},

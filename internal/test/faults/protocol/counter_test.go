@@ -43,6 +43,7 @@ func (s *space) loadFixtures() {
 }
 
 func TestCounterThatIsSetBackRepeatsNothing(t *testing.T) {
+	pgtest.Full(t)
 	for name, prepare := range map[string]string{
 		"on the clock":                  ``,
 		"just ahead, after a fence":     `SELECT pgsnow.fence()`,

@@ -6,10 +6,12 @@ import (
 
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/test/must"
+	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 )
 
 // None of these changes the incarnation. The sessions are ordinary ones, as pgcopydb's is.
 func TestOldRowsFromAnyWriterLowerNothing(t *testing.T) {
+	pgtest.Full(t)
 	const update = `UPDATE pgsnow.worker AS w SET (holder, floor, reserved_until) = (SELECT holder, floor, reserved_until FROM saved_worker WHERE worker = w.worker)`
 	for name, replay := range map[string]string{
 		"UPDATE":            update,
