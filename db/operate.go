@@ -12,22 +12,24 @@ import (
 	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
-// Fence stops any further grant of the next horizon plus skew allowance, and
-// returns where the fence now stands. Call it when the tables may have
-// forgotten leases in a way that pgsnow cannot see, such as rows put back by
-// hand. It also moves next_id() ahead by the skew allowance. It is always safe,
-// and needs the schema's owner. To move to another database, use [Cutover].
+// Fence makes the space skip every millisecond that a forgotten lease could cover, which
+// is the next 32 s by default: the horizon plus the skew allowance. It returns the time
+// at which that stretch ends. It also moves next_id() ahead by the skew allowance.
+//
+// Call it when the tables may have forgotten leases in a way that pgsnow cannot see, as
+// when a server is resumed from a memory snapshot. It is always safe, and needs the
+// schema's owner. To move to another database, use [Cutover].
 func Fence(ctx context.Context, pool *pgxpool.Pool, schema string) (time.Time, error) {
 	return fence(ctx, pool, schema, 1, "fence()")
 }
 
-// FenceUntil is [Fence], and no ID dated up to until is minted any more. Call it after a
-// restore or a failover, if the database's clock was ahead before that. until must then be
-// later than the highest time that the clock showed, plus the horizon.
+// FenceUntil does what [Fence] does, and also skips every millisecond up to until. Call it
+// after a restore or a failover, if the database's clock was ahead before that. Pass the
+// highest time that the clock showed, plus the horizon. That may be at most seven days ahead.
 //
 // Providers get no IDs until one horizon before that time. next_id() goes on at once,
-// with IDs dated after it. The time may be at most seven days ahead, and [ResetFence]
-// lowers no fence below the one that was given last. It needs schema version 3.
+// with IDs dated after it. [ResetFence] does not lower the fence below the time that was
+// last passed here. FenceUntil needs schema version 3.
 func FenceUntil(ctx context.Context, pool *pgxpool.Pool, schema string, until time.Time) (time.Time, error) {
 	return fence(ctx, pool, schema, 3, "fence_until($1::timestamptz)", until)
 }

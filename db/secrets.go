@@ -26,7 +26,7 @@ type SecretsConfig struct {
 	// Schema holds the ID space, which tells whether a secret's start still lies
 	// in the future. The default is pgsnow.
 	Schema string
-	// Layout tells that in a database that has no ID space.
+	// Layout is used for that instead, if the database has no ID space.
 	Layout snowflake.Layout
 	// Force stores the list even if existing keys change, as they must after a leak.
 	Force bool
@@ -36,9 +36,9 @@ type SecretsConfig struct {
 // sqlgen.Keys installs. The list is the text that [snowflake.ParseMask] reads. It
 // needs the role that applied that migration.
 //
-// A list that is already stored changes nothing. One that adds a secret with a start
-// in the future, or a secret that only reads, replaces it. Any other is an
-// [ErrKeysWouldChange]. No error shows a secret.
+// Storing the same list again changes nothing. A new list may add a secret whose start
+// lies in the future, or one that only reads keys. Any other change is an
+// [ErrKeysWouldChange], unless cfg.Force is set. No error shows a secret.
 func StoreSecrets(ctx context.Context, pool *pgxpool.Pool, list string, cfg SecretsConfig) error {
 	if pool == nil {
 		return errNilPool

@@ -38,8 +38,9 @@ type Config struct {
 	MaxClockGap time.Duration
 	// Timeout bounds each call to the database and each attempt to connect to a
 	// host. A call that takes longer is cancelled on the server, which may add
-	// half a second. The default is 2 s. At the start it is at least 5 s, except
-	// for the first claim where the URL has other hosts to try.
+	// half a second. The default is 2 s. While the provider starts, it allows at
+	// least 5 s. The exception is its first request for a lease, if the URL has
+	// other hosts to try.
 	Timeout time.Duration
 	// WaitForDatabase makes [New] and [Open] keep trying until their context ends,
 	// while the database is down, full or read-only, or it or the schema does not

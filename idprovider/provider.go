@@ -63,9 +63,9 @@ type Provider struct {
 // of ctx. If it always fails there, perhaps because it needs a request's tenant, the
 // provider logs that and goes on without it.
 //
-// The context bounds only the start. New waits as [Provider.Next] does, so for up
-// to the space's skew allowance after the database has restarted. See also
-// [Config.WaitForDatabase].
+// The context bounds only the start. New waits for its first lease as [Provider.Next]
+// does. Just after a restart of the database that takes the skew allowance, 2 s by
+// default. See also [Config.WaitForDatabase].
 func New(ctx context.Context, pool *pgxpool.Pool, cfg Config) (*Provider, error) {
 	if pool == nil {
 		return nil, fmt.Errorf("%w: the pool is nil", db.ErrInvalidConfig)
@@ -110,9 +110,10 @@ func start(ctx context.Context, pool *pgxpool.Config, cfg Config) (*Provider, er
 // Next returns a new ID. It allocates nothing and does no I/O.
 //
 // It waits for the next millisecond when this one is used up on every worker.
-// When the leases have run out it waits for a new one: to the end of a fence,
-// else for five seconds. It then returns an error that carries the cause, and
-// a later call may succeed. The context matters only while it waits.
+// When the leases have run out, it waits for a new one. If the database has said when
+// that will start, Next waits until then, or returns [ErrFenced] at once if that is far
+// off. Otherwise it waits five seconds, and then returns an error that names the cause.
+// A later call may succeed. The context matters only while Next waits.
 //
 // After a restart of the database, the next range may lie far ahead of the clock.
 // Next then waits for a quick worker, whose range starts sooner. It waits up to 2 s,

@@ -22,10 +22,10 @@ const (
 
 // Config holds the settings of an ID space. The zero value works.
 //
-// Layout, WorkerRange, Horizon and Skew are stored at installation. Afterwards
-// one that is left out accepts what is stored, and one that differs is an
-// [ErrSettingsDiffer]. A Horizon also accepts a longer one, since db.SetHorizon
-// can raise it.
+// Layout, WorkerRange, Horizon and Skew are stored at installation, and later calls
+// may leave them out. Giving one that differs from the stored one is an
+// [ErrSettingsDiffer]. The exception is a stored horizon that is longer than the given
+// one, since db.SetHorizon may have raised it.
 type Config struct {
 	// Schema holds the space. The default is "pgsnow".
 	Schema string

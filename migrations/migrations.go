@@ -1,5 +1,14 @@
 // Package migrations installs, upgrades and removes the schema of an ID space.
 //
+// If in doubt, call [Up] when your program starts, or [UpDB] if you have a *sql.DB
+// and no pgx pool. The other functions are for teams that run migrations apart
+// from the program:
+//
+//   - [Upgrade] is for a deploy job. It fails where Up would leave an older schema as it is.
+//   - [Step] and [UpgradeStep] are for your own goose migrations.
+//   - [Script] and [UpgradeScript] return plain SQL, for a tool of your own.
+//   - [Down] and [DownDB] remove the space.
+//
 // The migrations are embedded SQL, applied by goose. They have their own version
 // table, in the space's schema, and leave the application's numbering and
 // goose's global registry alone. They need no superuser. Any number of replicas
@@ -44,9 +53,9 @@ const (
 // current or newer schema it writes nothing and needs only the minting role, so
 // every replica can call it at start.
 //
-// An older schema that still serves this library stays as it is where the role may
-// not upgrade it, where its tables are locked, or where they are published for
-// logical replication, whose subscribers must go first. [Upgrade] insists.
+// Up leaves an older schema as it is, and returns nil, in three cases: the role may
+// not upgrade it, its tables are locked, or they are published for logical replication,
+// whose subscribers must be upgraded first. To get an error instead, call [Upgrade].
 //
 // On Citus it finds the coordinator among the pool's hosts. As the owner, it also prepares
 // any node that is new. If that fails, next_id() refuses on that node, and Up goes on.
@@ -63,8 +72,8 @@ func UpDB(ctx context.Context, handle *sql.DB, cfg Config) error {
 	return installer{handle: handle, cfg: cfg}.run(ctx)
 }
 
-// Upgrade is [Up] that leaves the schema at this library's version or fails with the
-// reason, such as [db.ErrPermission] or [db.ErrBusy]. Providers may be running.
+// Upgrade is like [Up], but never leaves an older schema as it is. If it cannot upgrade, it
+// returns the reason, such as [db.ErrPermission] or [db.ErrBusy]. Providers may be running.
 // Where the tables are published, upgrade the subscribers first. On Citus it visits
 // every node, and fails unless all of them can then mint.
 func Upgrade(ctx context.Context, pool *pgxpool.Pool, cfg Config) error {

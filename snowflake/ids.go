@@ -91,9 +91,9 @@ func scanLiteral[S ~[]E, E any](list *S, literal string, parse func(element stri
 	return nil
 }
 
-// SetDimensions implements [pgtype.ArraySetter], pgx's path for [IDs.Scan]: it
-// hands a plain Scanner an array in binary form. After a failed scan through
-// pgx, ids is void.
+// SetDimensions implements [pgtype.ArraySetter]. pgx scans through that interface,
+// because it would give [IDs.Scan] the array in binary form. After a failed scan
+// through pgx, do not use what ids holds.
 func (ids *IDs) SetDimensions(dimensions []pgtype.ArrayDimension) error {
 	return setDimensions(ids, dimensions)
 }

@@ -110,8 +110,8 @@ func (k Key[T]) Format(f fmt.State, verb rune) {
 
 // MarshalText implements [encoding.TextMarshaler].
 //
-// It does not check the key, except that a prefixed or masked one must not be a plain
-// number. A library that copies a bigint into any kind of string leaves one there.
+// It makes only one check: a prefixed or masked key must not be a plain number. Some
+// libraries copy a bigint into any string, and writing that would show the ID.
 func (k Key[T]) MarshalText() ([]byte, error) {
 	if startsWithDigit(string(k)) && k.isPlainNumber() {
 		return nil, errPlainNumber

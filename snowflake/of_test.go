@@ -74,7 +74,7 @@ type stored struct {
 	Roles map[userID]int
 }
 
-// storedPlain is what the first release could store.
+// storedPlain is what v0.1 could store.
 type storedPlain struct {
 	ID   snowflake.ID
 	Null snowflake.NullID

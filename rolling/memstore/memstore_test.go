@@ -244,7 +244,7 @@ func TestRefusedMergeChangesNothing(t *testing.T) {
 	}
 }
 
-// The file was written by the first release and must never be written again.
+// The file was written by v0.1 and must never be written again.
 func TestStoredSketchOpens(t *testing.T) {
 	stored := must.Get(os.ReadFile("testdata/version1.sketch"))
 	end := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -27,8 +27,8 @@ type migrationSet = migrate.Set[struct{}]
 // Up creates or upgrades the schema and tables of both stores. Any number of
 // processes may call it at once. Where there is nothing to do it writes nothing.
 //
-// Version 1 of the schema still serves, though it cannot tell counters of each
-// other's retentions. So Up leaves it as it is, and returns nil, if the role may
+// Version 1 of the schema still counts, although it cannot record the retention
+// of each store. So Up leaves it as it is, and returns nil, if the role may
 // not upgrade it, the server is read-only or the migration lock is not to be had.
 // It does so too where logical replication publishes rolling_version, since the
 // upgrade would stop the subscribers. There, create the table rolling_retention of

@@ -21,7 +21,7 @@ type Process struct {
 	Engine *lease.Engine
 	// Acquires counts the engine's attempts to renew or claim.
 	Acquires int
-	// FirstRelease makes the process speak as the first release's library does: it
+	// FirstRelease makes the process speak as the library of v0.1 does: it
 	// calls the function acquire, and so never gets a bridge. Set it before Start.
 	FirstRelease bool
 

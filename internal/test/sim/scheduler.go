@@ -13,7 +13,7 @@
 //
 // Tasks are coroutines that change over only where an engine sleeps, logs or
 // calls its store. Races inside the lock-free counter, and between concurrent
-// transactions, are for the tests of those parts. A provider of the first release
+// transactions, are for the tests of those parts. A provider of v0.1
 // is today's engine on that release's SQL function; package faults runs the real one.
 package sim
 

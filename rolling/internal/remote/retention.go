@@ -22,7 +22,7 @@ type Claim struct {
 }
 
 // completeAfter returns the time after which the store has lost no event. A store
-// with no claims is new, or holds what the first release wrote: that is taken as whole.
+// with no claims is new, or holds what v0.1 wrote: that is taken as whole.
 func completeAfter(claims []Claim, now int64) int64 {
 	if len(claims) == 0 {
 		return rule.MinTime

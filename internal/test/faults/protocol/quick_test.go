@@ -105,7 +105,7 @@ func TestUpgradeLeavesARestoredCopysFenceForLater(t *testing.T) {
 	follows(t, restored.claimAll(3), last)
 }
 
-// A quick worker's range ends within a second, and the first release has no bridge to ride out an outage.
+// A quick worker's range ends within a second, and v0.1 has no bridge to ride out an outage.
 func TestReleasedLibraryIsMovedOffAQuickWorker(t *testing.T) {
 	pgtest.Full(t)
 	s := newReleasedSpace(t, roomy, time.Hour)

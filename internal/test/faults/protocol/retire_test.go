@@ -11,7 +11,7 @@ import (
 	"github.com/pgsnow/pgsnow/internal/test/must"
 )
 
-// The first release ignores a status that it does not know. Only an error makes it dial again.
+// The library of v0.1 ignores a status that it does not know. Only an error makes it dial again.
 func TestRetiredSpaceAnswersWithAnError(t *testing.T) {
 	s := newSpace(t, 1, time.Hour)
 	s.exec(`SELECT pgsnow.retire(1, gen_random_uuid(), 'elsewhere')`)

@@ -40,7 +40,7 @@ func newSpace(t *testing.T, workers int, horizon time.Duration) *space {
 	return s
 }
 
-// newReleasedSpace is newSpace at schema version 1, as the first release installs it.
+// newReleasedSpace is newSpace at schema version 1, as v0.1 installs it.
 func newReleasedSpace(t *testing.T, workers int, horizon time.Duration) *space {
 	t.Parallel()
 	s := spaceOf(t, workers, horizon)
