@@ -94,7 +94,7 @@ func TestQuickRun(t *testing.T) {
 func checkTargets(t *testing.T, block string) {
 	t.Helper()
 	rows := targetPattern.FindAllStringSubmatch(block, -1)
-	if want := 29; len(rows) != want {
+	if want := 32; len(rows) != want {
 		t.Errorf("%d targets, want %d:\n%s", len(rows), want, block)
 	}
 	for _, row := range rows {

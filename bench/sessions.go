@@ -14,8 +14,11 @@ import (
 
 // insertFromSessions returns the microseconds a row that some sessions take together,
 // each inserting single rows flat out.
-func (l *lab) insertFromSessions(ctx context.Context, k key, conns []*pgx.Conn) (float64, error) {
+func (l *lab) insertFromSessions(ctx context.Context, k key, conns []*pgx.Conn, persistence string) (float64, error) {
 	if err := l.freshTable(ctx, k.column); err != nil {
+		return 0, err
+	}
+	if _, err := l.pool.Exec(ctx, "ALTER TABLE item SET "+persistence); err != nil {
 		return 0, err
 	}
 	var rows atomic.Int64
@@ -44,11 +47,14 @@ func measureSessions(ctx context.Context, l *lab) (result report.Result, err err
 	const most = 64
 	table := report.Table{
 		Method: fmt.Sprintf("Microseconds a row, all sessions together, at one row a commit. %d rounds of %s each.", l.rounds, 3*l.sample),
-		Header: []string{"Sessions", "`next_id()`", "`nextval`", "Ratio"},
+		Header: []string{"Sessions", "Table", "`next_id()`", "`nextval`", "Ratio"},
 	}
 	var conns []*pgx.Conn
-	for _, count := range []int{1, many, most} {
-		for len(conns) < count {
+	for _, row := range []struct {
+		sessions    int
+		persistence string
+	}{{1, "logged"}, {many, "logged"}, {most, "logged"}, {most, "unlogged"}} {
+		for len(conns) < row.sessions {
 			conn, err := l.connect(ctx)
 			if err != nil {
 				return result, err
@@ -57,16 +63,16 @@ func measureSessions(ctx context.Context, l *lab) (result report.Result, err err
 			conns = append(conns, conn)
 		}
 		samples, err := interleave(ctx, l.rounds, defaults()[:sequenceDefault+1], func(k key) (float64, error) {
-			return l.insertFromSessions(ctx, k, conns)
+			return l.insertFromSessions(ctx, k, conns, row.persistence)
 		})
 		if err != nil {
 			return result, err
 		}
 		ours, theirs := report.Series(samples[ourDefault]), report.Series(samples[sequenceDefault])
-		table.Add(fmt.Sprint(count), ours.String(), theirs.String(), report.Times(ours.Median(), theirs.Median()))
-		if count == most {
-			work := fmt.Sprintf("`next_id()`, single rows from %d sessions", most)
-			result.Targets = []report.Target{within(work, "the insert time of `nextval`", 1.15, ours.Median(), theirs.Median())}
+		table.Add(fmt.Sprint(row.sessions), row.persistence, ours.String(), theirs.String(), report.Times(ours.Median(), theirs.Median()))
+		if row.sessions == most {
+			work := fmt.Sprintf("`next_id()`, single rows from %d sessions, %s", most, row.persistence)
+			result.Targets = append(result.Targets, within(work, "the insert time of `nextval`", 1.15, ours.Median(), theirs.Median()))
 		}
 	}
 	result.Tables = []report.Table{table}

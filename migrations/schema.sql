@@ -273,24 +273,6 @@ BEGIN
 END $pgsnow$;
 COMMENT ON FUNCTION pgsnow.grant_range IS 'Internal. Grants the next range on a locked worker: to its holder, or to a new claimant.';
 
--- The leases are (workers[i], tokens[i]). No two claims have the same token.
-CREATE FUNCTION pgsnow.release(workers integer[], tokens uuid[], last_used bigint[]) RETURNS void
-  LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '1500ms'
-AS $pgsnow$
-  LOCK pgsnow.worker IN ROW EXCLUSIVE MODE;
-  SELECT pgsnow.refuse_if_retired()
-   WHERE (pg_sequence_parameters('pgsnow.counter'::regclass)).maximum_value < 9223372036854775807;
-
-  SELECT set_config('pgsnow.own_write', 'on', true);
-  UPDATE pgsnow.worker
-     SET holder = NULL, holder_name = NULL, held_since = NULL,
-         reserved_until = least(reserved_until, greatest(floor, last_used[array_position(tokens, holder)])) -- invariant 3
-   WHERE worker = ANY (workers) AND holder = ANY (tokens) AND worker = workers[array_position(tokens, holder)]
-     AND last_used[array_position(tokens, holder)] IS NOT NULL;
-  SELECT set_config('pgsnow.own_write', 'off', true);
-$pgsnow$;
-COMMENT ON FUNCTION pgsnow.release IS 'Internal. Ends leases and gives back the milliseconds after the last one used.';
-
 CREATE FUNCTION pgsnow.is_quick(worker integer, quick_fence bigint) RETURNS boolean
   LANGUAGE sql IMMUTABLE
   RETURN quick_fence IS NOT NULL AND worker % 4 = 3;
@@ -483,6 +465,61 @@ BEGIN
     FROM pgsnow.acquire_leases(identity, library, not_after, claimant, workers, tokens, needed, extras, NULL, NULL, 0) AS a;
 END $pgsnow$;
 COMMENT ON FUNCTION pgsnow.acquire IS 'Internal. acquire_leases() for libraries that know no bridges.';
+
+----------------------------------------------------------------------------------------------------
+-- What a short job calls: one claim and one release. Both are in plain SQL, because a new session takes
+-- longer to load PL/pgSQL and compile acquire_leases() than it took to connect.
+--
+-- Whatever must hold off grants locks the table space and then the table worker. PostgreSQL parses a whole
+-- SQL function first, and locks worker on the way. To ask for a write lock on space after that could deadlock,
+-- so these wait for worker alone, which is enough.
+
+-- A special case of acquire_leases(). It claims one ordinary worker that nobody holds or has used in this
+-- millisecond, while no fence stands and none is due. grant_range() would grant the same (lo, hi] then.
+-- In every other case it changes nothing and returns no row, and the provider calls acquire_leases().
+--
+-- It only raises a mark, so the trigger keep_marks has nothing to alter. The provider turns that off to save time.
+CREATE FUNCTION pgsnow.claim_idle(space_identity uuid, library integer, not_after bigint, claimant text, candidate integer)
+  RETURNS TABLE (now_us bigint, token uuid, lo bigint, hi bigint)
+  LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '1500ms'
+AS $pgsnow$
+  SELECT FROM pgsnow.space;                  -- a restore or an upgrade shuts readers out of this table first
+  LOCK pgsnow.worker IN ROW EXCLUSIVE MODE; -- before the snapshot and the clock, as in begin_grant()
+
+  WITH clock AS MATERIALIZED (SELECT us, us / 1000 AS ms FROM CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint) AS us)
+  UPDATE pgsnow.worker AS w
+     SET holder = gen_random_uuid(), holder_name = coalesce(left(claimant, 200), ''), held_since = ms, bridging = false,
+         floor = ms - 1, reserved_until = ms + s.horizon_ms -- invariant 2
+    FROM pgsnow.space AS s, clock
+   WHERE w.worker = candidate AND w.holder IS NULL
+     AND w.reserved_until < ms AND s.fence < ms -- invariant 3
+     AND pgsnow.is_leasable(w.worker, s.first_worker, s.last_worker) AND NOT pgsnow.is_quick(w.worker, s.quick_fence)
+     AND s.identity = space_identity AND s.oldest_library <= library
+     -- The CASE has the clock read first. A copy that takes this schema's name afterwards then fences this grant off.
+     AND CASE WHEN ms <= not_after THEN s.incarnation = pgsnow.incarnation() END
+     AND (pg_sequence_parameters('pgsnow.counter'::regclass)).maximum_value = 9223372036854775807 -- invariant 6
+     AND current_setting('transaction_isolation') = 'read committed' AND current_setting('synchronous_commit') <> 'off'
+  RETURNING us, w.holder, w.floor, w.reserved_until;
+$pgsnow$;
+COMMENT ON FUNCTION pgsnow.claim_idle IS 'Internal. Claims a worker if it is idle and nothing else is to be done. A grant counts only once its commit is acknowledged.';
+
+-- The leases are (workers[i], tokens[i]). No two claims have the same token.
+CREATE FUNCTION pgsnow.release(workers integer[], tokens uuid[], last_used bigint[]) RETURNS void
+  LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '1500ms'
+AS $pgsnow$
+  LOCK pgsnow.worker IN ROW EXCLUSIVE MODE;
+  SELECT pgsnow.refuse_if_retired()
+   WHERE (pg_sequence_parameters('pgsnow.counter'::regclass)).maximum_value < 9223372036854775807;
+
+  SELECT set_config('pgsnow.own_write', 'on', true);
+  UPDATE pgsnow.worker
+     SET holder = NULL, holder_name = NULL, held_since = NULL,
+         reserved_until = least(reserved_until, greatest(floor, last_used[array_position(tokens, holder)])) -- invariant 3
+   WHERE worker = ANY (workers) AND holder = ANY (tokens) AND worker = workers[array_position(tokens, holder)]
+     AND last_used[array_position(tokens, holder)] IS NOT NULL;
+  SELECT set_config('pgsnow.own_write', 'off', true);
+$pgsnow$;
+COMMENT ON FUNCTION pgsnow.release IS 'Internal. Ends leases and gives back the milliseconds after the last one used.';
 
 ----------------------------------------------------------------------------------------------------
 -- Guarding the rows. A subscription that lags, or a copying tool that replays changes as an
@@ -936,6 +973,33 @@ BEGIN
 END $pgsnow$;
 COMMENT ON FUNCTION pgsnow.define_next_id IS 'Internal. Writes a worker and a generation into next_id().';
 
+-- next_id() is one expression with the worker written into it, which the planner inlines. It tests
+-- that the value which it has drawn is of this generation and not in the gap, and then that the counter
+-- is at most 10 ms behind the clock. Catching up on every tick would double the WAL at low rates.
+--
+-- Each function that it calls costs about 1% of a single-row insert. So it reads the whole counter as
+-- a time, without shifting it first, and leaves all other arithmetic to the planner.
+--
+-- The worker is added outside the CASE. In an INSERT of values, Citus evaluates an operator whole, but
+-- takes a CASE apart: it would run every branch, and send the pieces to a node as SQL that is not valid.
+--
+-- The names of the counter and of catch_up() start with own, which is 'node_' on a Citus node.
+-- The worker is an SQL expression.
+CREATE FUNCTION pgsnow.next_id_body(own text, worker text, generation bigint) RETURNS text
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  RETURN format($sql$
+    CASE
+      WHEN CASE nextval(%2$L) & (4194304 - 4096)::bigint WHEN %4$s::bigint << 12 THEN
+        to_timestamp(currval(%2$L)::float8 * (0.001::float8 / 4194304) + ((1567906170596 + 10.5 - %4$s / 1024.0) / 1000)::float8) >= clock_timestamp() END
+      THEN currval(%2$L)
+      ELSE %1$s() - ((%3$s - %4$s) << 12)
+    END + ((%3$s - %4$s) << 12)
+  $sql$, 'pgsnow.' || own || 'catch_up', 'pgsnow.' || own || 'counter', worker, generation);
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.next_id_body IS 'Internal. The expression that next_id() evaluates.';
+
 -- The slow path of next_id(). It returns an ID, and moves the counter if that is full or late.
 CREATE FUNCTION pgsnow.catch_up() RETURNS bigint
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
@@ -1102,6 +1166,686 @@ BEGIN
   PERFORM pgsnow.define_counter_floor(greatest(top_ms, past_ms + 1), now_ms);
 END $pgsnow$;
 COMMENT ON FUNCTION pgsnow.advance_counter IS 'Internal. Moves next_id() past a millisecond, unless it is there already.';
+
+CREATE FUNCTION pgsnow.hold_counter() RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  PERFORM pgsnow.run_ddl('ALTER SEQUENCE pgsnow.counter NO CYCLE'); -- changes nothing, and takes the lock
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.hold_counter IS 'Internal. Waits for the transactions that use next_id(), and holds off others until the commit.';
+
+----------------------------------------------------------------------------------------------------
+-- Citus. The space lives on the coordinator, in local tables. Every other node mints in SQL on a
+-- worker and a counter of its own. This file has what the rest of the schema needs to know of that,
+-- 00003_citus_node.sql what runs on a node, and 00003_citus_coordinator.sql what directs the nodes.
+-- Without Citus, none of it lies on the path of next_id().
+--
+--   C1. A worker that was given to a node is never leased here again, nor given to any other counter.
+--   C2. A node starts after all that can have been granted on its worker, and not ahead of its clock.
+--   C3. A node starts only once the coordinator and its connected standbys have stored the gift.
+--   C4. A counter mints only in the Citus group that it was made for.
+--   C5. Citus copies only what is the same on every node. It never hears of a node's counter.
+--   C6. A node's worker leaves this space, by a cut-over or a change of the range, only after the node
+--       has stopped and its last millisecond is in dropped_until.
+--
+-- The argument. A node's counter runs the same code as the coordinator's, so it repeats none of its own
+-- IDs. By C1 and C4 nobody else mints on its worker from its start on, and C3 keeps that true through a
+-- failover. By C2 nobody had got that far before. By C6, whoever takes the worker over starts above it.
+-- By C5, nothing that Citus does when it adds or synchronizes a node sets the counter or its worker.
+--
+-- A node cannot commit together with the coordinator, and a call to it may arrive late or lose its
+-- answer. So they share a random ticket. The node stores it first, and stops. The coordinator then
+-- commits it with a worker. The node starts only if it still holds that ticket, and forgets it when it
+-- stops. So whenever a node mints, the coordinator has its ticket, and counts it as minting.
+
+CREATE FUNCTION pgsnow.citus_group() RETURNS integer
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  IF to_regclass('pg_catalog.pg_dist_local_group') IS NULL THEN
+    RETURN NULL;
+  END IF;
+  RETURN (SELECT groupid FROM pg_dist_local_group);
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.citus_group IS 'Internal. The Citus group of this server: 0 on the coordinator, and NULL without Citus.';
+
+-- Our functions run all their DDL through this (C5), so that the commands of v0.1 and v0.2 are safe too.
+-- The setting is put back, because the caller's transaction may go on with DDL of its own.
+CREATE FUNCTION pgsnow.run_ddl(statement text, on_all_nodes boolean DEFAULT false) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+DECLARE
+  setting CONSTANT text := 'citus.enable_ddl_propagation';
+  was     CONSTANT text := current_setting(setting, true); -- NULL without Citus
+BEGIN
+  PERFORM set_config(setting, on_all_nodes::text, true) WHERE was IS NOT NULL;
+  EXECUTE statement;
+  PERFORM set_config(setting, was, true) WHERE was IS NOT NULL;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.run_ddl IS 'Internal. Runs a statement that Citus must keep to this server, or else one that it must pass on.';
+
+-- What the coordinator knows of its nodes is written into two functions. Emptying the tables, or
+-- loading other rows into them, then cannot make it forget a node that mints.
+CREATE FUNCTION pgsnow.define_nodes(workers integer[], tickets jsonb) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  PERFORM pgsnow.run_ddl(format($sql$
+    CREATE FUNCTION %1$I.node_workers() RETURNS integer[] LANGUAGE sql STABLE RETURN %2$L::integer[];
+    CREATE OR REPLACE FUNCTION %1$I.node_tickets() RETURNS TABLE (groupid integer, ticket uuid, worker integer, start_ms bigint)
+      LANGUAGE sql STABLE AS %3$L
+  $sql$, 'pgsnow', workers, format(
+    'SELECT * FROM pg_catalog.jsonb_to_recordset(%L) AS t (groupid integer, ticket uuid, worker integer, start_ms bigint)', coalesce(tickets, '[]'))));
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.define_nodes IS 'Internal. Writes node_workers() and node_tickets(). The caller has called lock_space().';
+
+-- On Citus, next_id() is the same on every node, and only calls own_next_id(0). Its body is a string,
+-- so Citus sees no dependency to copy (C5). A server that mints has its own own_next_id(integer), which
+-- fits that call better than this one does. The planner inlines both calls.
+CREATE FUNCTION pgsnow.own_next_id(bigint) RETURNS bigint
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  RAISE 'pgsnow: this Citus node is new or has been stopped, and cannot mint: run ''pgsnow migrate'' on the coordinator'
+    USING ERRCODE = 'object_not_in_prerequisite_state';
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.own_next_id IS 'Internal. What next_id() does on a Citus node that has no counter.';
+
+-- C4. It is declared IMMUTABLE so that it runs once for each plan, and not for each row. A server changes
+-- its group only when it joins a cluster.
+CREATE FUNCTION pgsnow.own_worker(groupid integer, worker bigint) RETURNS bigint
+  LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  IF coalesce(pgsnow.citus_group(), 0) <> groupid THEN
+    RAISE 'pgsnow: this server has the counter of Citus group %, and is not in that group: run ''pgsnow migrate'' on the coordinator', groupid
+      USING ERRCODE = 'object_not_in_prerequisite_state',
+            HINT = 'It is a copy of another node, or it has left the cluster and joined it again.';
+  END IF;
+  RETURN worker;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.own_worker IS 'Internal. The given worker, or an error unless this server is in the given Citus group.';
+
+CREATE FUNCTION pgsnow.is_shared() RETURNS boolean
+  LANGUAGE sql STABLE
+  RETURN to_regprocedure('pgsnow.own_next_id(integer)') IS NOT NULL;
+COMMENT ON FUNCTION pgsnow.is_shared IS 'Internal. Whether next_id() has its form for Citus on this coordinator.';
+
+-- C6. A node that was removed from the cluster cannot be asked, so it counts as shut down.
+CREATE FUNCTION pgsnow.refuse_while_nodes_mint(kept_first integer DEFAULT 0, kept_last integer DEFAULT -1) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+DECLARE
+  workers text;
+BEGIN
+  IF pgsnow.citus_group() IS NULL THEN
+    RETURN;
+  END IF;
+  IF NOT pgsnow.is_shared() AND EXISTS (
+      SELECT FROM pg_dist_object WHERE classid = 'pg_class'::regclass AND objid = 'pgsnow.counter'::regclass) THEN
+    RAISE 'pgsnow: Citus has copied the counter of next_id() to its nodes: first run ''pgsnow migrate'' on the coordinator' USING ERRCODE = 'PS003';
+  END IF;
+  SELECT string_agg(worker::text, ', ' ORDER BY worker) INTO workers FROM pgsnow.node_tickets()
+   WHERE groupid IN (SELECT groupid FROM pg_dist_node) AND worker NOT BETWEEN kept_first AND kept_last;
+  IF workers IS NOT NULL THEN
+    RAISE 'pgsnow: Citus nodes still mint on the workers %: run SELECT %.stop_nodes(), try again, and then start them with ''pgsnow migrate''',
+      workers, quote_ident('pgsnow') USING ERRCODE = 'PS003';
+  END IF;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.refuse_while_nodes_mint IS 'Internal. Raises an error if a Citus node can mint on a worker outside a range. The caller has called lock_space().';
+
+----------------------------------------------------------------------------------------------------
+-- What runs on a Citus node, when the coordinator calls for it. The comments cite the invariants of
+-- 00003_citus.sql. These functions are the same everywhere, and Citus copies them.
+--
+-- They make the node's own objects: the table node, with one row, and while it mints, node_counter,
+-- node_next_id_slot() and own_next_id(integer). No counter of the coordinator's has that name. So a node
+-- is safe even where Citus had copied all of version 2 to it, and copies that again at every sync (C5).
+
+-- The row keeps the worker and its last millisecond, so whoever lost the answer can ask again.
+CREATE FUNCTION pgsnow.node_reset(new_ticket uuid) RETURNS jsonb
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s'
+AS $pgsnow$
+BEGIN
+  PERFORM pgsnow.begin_change();
+  PERFORM pg_advisory_xact_lock(1885827950, 0);
+  IF to_regclass('pgsnow.node') IS NULL THEN
+    PERFORM pgsnow.run_ddl(format($sql$
+      CREATE TABLE %1$I.node (singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton), ticket uuid, groupid integer, worker integer, top_ms bigint);
+      COMMENT ON TABLE %1$I.node IS 'The worker of this Citus node. One row; never edit it by hand.';
+      ALTER TABLE %1$I.node OWNER TO %2$s;
+      GRANT SELECT ON %1$I.node TO PUBLIC
+    $sql$, 'pgsnow', (SELECT proowner::regrole FROM pg_proc WHERE oid = 'pgsnow.node_catch_up()'::regprocedure)));
+  END IF;
+  INSERT INTO pgsnow.node (ticket) VALUES (new_ticket) ON CONFLICT (singleton) DO UPDATE SET ticket = new_ticket;
+
+  IF to_regclass('pgsnow.node_counter') IS NOT NULL THEN
+    PERFORM pgsnow.run_ddl('ALTER SEQUENCE pgsnow.node_counter NO CYCLE'); -- waits for the transactions that use it
+    -- The clock counts too, since a crash or a failover can have set the counter back.
+    UPDATE pgsnow.node
+       SET top_ms = greatest(top_ms, (SELECT (last_value >> 22) + (1567906170596) FROM pgsnow.node_counter), pgsnow.now_ms());
+  END IF;
+  -- A statement that was planned with the old worker fails, since no later counter has this one's OID.
+  PERFORM pgsnow.run_ddl(format($sql$
+    DROP FUNCTION IF EXISTS %1$I.own_next_id(integer), %1$I.node_next_id_slot();
+    DROP SEQUENCE IF EXISTS %1$I.node_counter
+  $sql$, 'pgsnow'));
+
+  RETURN (SELECT jsonb_build_object('worker', worker, 'top_ms', top_ms, 'copied_top_ms',
+            -- Before the cluster was prepared, a copy of the coordinator's counter may have minted here.
+            (pg_sequence_last_value(to_regclass('pgsnow.counter')) >> 22) + (1567906170596))
+            FROM pgsnow.node);
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.node_reset IS 'Internal. Stops this Citus node, gives it a ticket or none, and returns how far it has minted.';
+
+CREATE FUNCTION pgsnow.node_start(given_ticket uuid, given_group integer, given_worker integer, start_ms bigint) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '5s'
+AS $pgsnow$
+DECLARE
+  early  CONSTANT bigint := start_ms - pgsnow.now_ms(); -- the coordinator's clock has passed the start
+  worker CONSTANT text := format('%I.own_worker(%s, %s)', 'pgsnow', given_group, given_worker); -- C4
+BEGIN
+  -- C2. A row with this node's ID may commit on another node while this one loses the last of its WAL.
+  -- A counter that follows the clock is past those IDs when the node is back. One that leads would not be.
+  IF early > 2000 THEN
+    RAISE 'its clock is at least % ms behind the coordinator''s: correct that', early;
+  END IF;
+  PERFORM pg_sleep((early + 1) / 1000.0);
+
+  PERFORM pgsnow.begin_change();
+  PERFORM pg_advisory_xact_lock(1885827950, 0);
+  UPDATE pgsnow.node SET groupid = given_group, worker = given_worker WHERE ticket = given_ticket AND pgsnow.citus_group() = given_group;
+  IF NOT FOUND THEN
+    RAISE 'it was stopped or replaced meanwhile: run ''pgsnow migrate'' again';
+  ELSIF to_regclass('pgsnow.node_counter') IS NOT NULL THEN
+    RETURN; -- another call was first
+  END IF;
+  -- The counter starts in the gap of its millisecond, so the first ID has a later one.
+  PERFORM pgsnow.run_ddl(format($sql$
+    CREATE SEQUENCE %1$I.node_counter AS bigint MINVALUE 0 START %2$s CACHE 1 NO CYCLE;
+    COMMENT ON SEQUENCE %1$I.node_counter IS 'The state of next_id() on this Citus node. Never set it by hand, and keep CACHE 1.';
+    CREATE FUNCTION %1$I.node_next_id_slot() RETURNS bigint LANGUAGE sql STABLE RETURN %3$s << 10;
+    CREATE FUNCTION %1$I.own_next_id(integer) RETURNS bigint LANGUAGE sql VOLATILE RETURN %4$s;
+    GRANT EXECUTE ON FUNCTION %1$I.own_next_id(integer) TO PUBLIC;
+    ALTER SEQUENCE %1$I.node_counter OWNER TO %5$s;
+    ALTER FUNCTION %1$I.node_next_id_slot() OWNER TO %5$s;
+    ALTER FUNCTION %1$I.own_next_id(integer) OWNER TO %5$s
+  $sql$, 'pgsnow', ((greatest(start_ms, pgsnow.now_ms()) - (1567906170596)) << 22) + 2097152, worker,
+         pgsnow.next_id_body('node_', worker, 0), (SELECT proowner::regrole FROM pg_proc WHERE oid = 'pgsnow.node_catch_up()'::regprocedure)));
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.node_start IS 'Internal. Lets this Citus node mint on a worker, if it holds the ticket.';
+
+CREATE FUNCTION pgsnow.node_report() RETURNS jsonb
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+DECLARE
+  counter CONSTANT regclass := to_regclass('pgsnow.node_counter');
+  report  jsonb := jsonb_build_object('group', pgsnow.citus_group(), 'started', counter IS NOT NULL);
+BEGIN
+  IF to_regclass('pgsnow.node') IS NULL THEN
+    RETURN report;
+  END IF;
+  -- After a dump was restored into the cluster, a sync can put the coordinator's own_next_id() in the place of this node's.
+  RETURN report || coalesce((SELECT jsonb_build_object('ticket', ticket, 'worker', worker, 'mints', groupid = pgsnow.citus_group() AND EXISTS (
+    SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = to_regprocedure('pgsnow.own_next_id(integer)')
+       AND refclassid = 'pg_class'::regclass AND refobjid = counter)) FROM pgsnow.node), '{}');
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.node_report IS 'Internal. What this Citus node holds: its group, ticket and worker, and whether it mints.';
+
+-- Roles are named as has_schema_privilege() takes them, so PUBLIC is 'public'. A role that this node lacks is passed over.
+CREATE FUNCTION pgsnow.node_set_rights(readers text[], minters text[]) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '5s'
+AS $pgsnow$
+DECLARE
+  counter   CONSTANT regclass := to_regclass('pgsnow.node_counter');
+  catch_up  CONSTANT regprocedure := 'pgsnow.node_catch_up()';
+  statement text;
+BEGIN
+  PERFORM pg_advisory_xact_lock(1885827950, 0);
+  FOR statement IN
+    WITH guarded (kind, name, owner, acl, needed) AS (
+      SELECT 'FUNCTION', catch_up::text, proowner, coalesce(proacl, acldefault('f', proowner)), 'EXECUTE' FROM pg_proc WHERE oid = catch_up
+       UNION ALL
+      SELECT 'TABLE', oid::regclass::text, relowner, relacl, CASE oid WHEN counter THEN 'USAGE' END FROM pg_class
+       WHERE oid IN (counter, to_regclass('pgsnow.node')))
+    -- This also takes back what default privileges gave, which could let a role set the counter.
+    SELECT format('REVOKE %s ON %s %s FROM %I', privilege_type, kind, name, role)
+      FROM guarded, aclexplode(acl), coalesce(pg_get_userbyid(nullif(grantee, 0)), 'public') AS role
+     WHERE grantee <> owner AND privilege_type <> 'SELECT' AND (privilege_type = needed AND role = ANY (minters)) IS NOT TRUE
+  LOOP
+    PERFORM pgsnow.run_ddl(statement);
+  END LOOP;
+
+  FOR statement IN
+    WITH roles AS MATERIALIZED (
+      SELECT role FROM unnest(readers) AS role WHERE role = 'public' OR role IN (SELECT rolname FROM pg_roles))
+    SELECT format('GRANT USAGE ON SCHEMA %I TO %I', 'pgsnow', role) FROM roles
+     WHERE NOT has_schema_privilege(role, 'pgsnow', 'USAGE')
+     UNION ALL
+    SELECT format('GRANT USAGE ON SEQUENCE %s TO %I', counter, role) FROM roles
+     WHERE role = ANY (minters) AND NOT has_sequence_privilege(role, counter, 'USAGE')
+     UNION ALL
+    SELECT format('GRANT EXECUTE ON FUNCTION %s TO %I', routine, role)
+      FROM roles, unnest(ARRAY[
+    'now_ms()', 'from_ms(bigint)', 'check_time(numeric)', 'reject_id(bigint)', 'check_id(bigint)',
+    'id_time(bigint)', 'id_worker(bigint)', 'id_sequence(bigint)', 'min_id(timestamptz)', 'max_id(timestamptz)',
+    'id_to_crockford(bigint)', 'id_from_crockford(text)',
+    'begin_change()', 'citus_group()', 'run_ddl(text, boolean)', 'own_worker(integer, bigint)', 'next_id_body(text, text, bigint)',
+    'node_move_counter(bigint, bigint, bigint, bigint, bigint)', 'node_close_counter(bigint, bigint, bigint)', 'node_catch_up()',
+    'node_report()', 'node_reset(uuid)', 'node_start(uuid, integer, integer, bigint)', 'node_set_rights(text[], text[])',
+    'own_next_id(bigint)', 'next_id()']) AS name, to_regprocedure('pgsnow.' || name) AS routine
+     WHERE (routine <> catch_up OR role = ANY (minters)) AND NOT has_function_privilege(role, routine, 'EXECUTE')
+       AND name <> 'own_next_id(bigint)' -- the caller's open transaction may be granting that one
+  LOOP
+    PERFORM pgsnow.run_ddl(statement);
+  END LOOP;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.node_set_rights IS 'Internal. Lets the given roles decode IDs on this Citus node, and lets exactly the given ones mint.';
+
+-- The slow path of next_id(). It returns an ID, and moves the counter if that is full or late.
+CREATE FUNCTION pgsnow.node_catch_up() RETURNS bigint
+  LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
+AS $pgsnow$
+DECLARE
+  counter CONSTANT regclass := 'pgsnow.node_counter';
+  slot     bigint;
+  tag      bigint;
+  ms       bigint;
+  n        bigint;
+  clock    bigint;
+  slept_on bigint;
+  to_ms    bigint;
+  to_n     bigint;
+BEGIN
+  LOOP
+    n := nextval(counter); -- also holds off set_worker_range(), so the slot is current (N3)
+    slot := pgsnow.node_next_id_slot();
+    tag := (slot & 1023) << 12;
+    ms := (n - tag) >> 22;
+    n := (n - tag) & 4194303;
+    clock := pgsnow.now_ms() - (1567906170596);
+    CONTINUE WHEN (ms <= clock - 1000 OR ms < 0 - (1567906170596)) AND pgsnow.node_close_counter(tag, ms, clock);
+
+    -- The clock is rounded down here, so the first test holds for every call that next_id() found too late.
+    IF ms <= clock - 10 OR (n >= 4096 AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > 2000)) THEN -- N4
+      IF (pg_sequence_parameters(counter)).cache_size <> 1 THEN
+        RAISE 'pgsnow: the counter of next_id() caches values, so its IDs would repeat: run ALTER SEQUENCE % CACHE 1', counter
+          USING ERRCODE = 'object_not_in_prerequisite_state';
+      END IF;
+      -- After a millisecond that has just filled, start at 0. Otherwise start anywhere: that keeps the low
+      -- bits even, and makes it rare that two databases which share a worker by mistake pick the same.
+      to_n := CASE WHEN n BETWEEN 4096 AND 2097152 - 1 AND ms > clock - 10 THEN 0
+                   ELSE hashfloat8extended(date_part('epoch', clock_timestamp()), pg_backend_pid()) & (4096 - 1) END;
+      to_ms := greatest(clock, ms + 1);
+      CONTINUE WHEN NOT pgsnow.node_move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
+      IF ms >= clock THEN
+        RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
+          USING HINT = 'A fence, a cut-over or a change of the worker range put it there, or the clock was set back. The IDs are still unique.';
+      END IF;
+      ms := to_ms;
+      n := to_n;
+    END IF;
+    EXIT WHEN n < 4096;
+
+    -- The millisecond is full. Wait for the clock, but only two ticks where it is far behind (N4).
+    slept_on := CASE WHEN ms - clock > 2000 THEN ms END;
+    PERFORM pg_sleep(CASE WHEN slept_on IS NOT NULL THEN 2 ELSE greatest(ms - clock, 1) END / 1000.0);
+  END LOOP;
+  RETURN ((ms + 0) << 22) | ((slot >> 10) << 12) | n;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.node_catch_up IS 'Internal. catch_up() for the counter of a Citus node.';
+
+-- The one place where the counter goes to another millisecond (N2). It moves from from_ms to the
+-- n-th value of to_ms, and returns false if the counter is no longer in from_ms. Given a lead_end,
+-- it moves at least to the clock, as read under the lock, and to halfway from there to lead_end.
+--
+-- The lock is a session's, since a transaction's could not be freed before the commit. So no error
+-- may come between taking and freeing it. Both happen in one expression, in which the server looks
+-- for no cancel and nothing can overflow. The caller's nextval() has met any error that setval() could.
+CREATE FUNCTION pgsnow.node_move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint) RETURNS boolean
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+DECLARE
+  counter CONSTANT regclass := 'pgsnow.node_counter';
+  moved   boolean;
+BEGIN
+  IF to_ms >= least(3766929426148 - (1567906170596), 2199023255551) THEN
+    PERFORM pgsnow.check_time(to_ms + (1567906170596)); -- raises the error for the end of the layout
+    RAISE 'pgsnow: the counter of next_id() has reached its end' USING ERRCODE = 'sequence_generator_limit_exceeded';
+  END IF;
+  FOR attempt IN 1 .. 10000 LOOP
+    moved := CASE WHEN pg_try_advisory_lock(1885827951, counter::oid::integer) THEN (ARRAY[
+      CASE WHEN ((pg_sequence_last_value(counter) - tag) >> 22 = from_ms) IS NOT TRUE THEN false
+           WHEN lead_end IS NULL THEN setval(counter, (to_ms << 22) + tag + n) IS NOT NULL
+           ELSE setval(counter, (least(2199023255551 - 1, greatest(to_ms, floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - (1567906170596),
+                                       (floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - (1567906170596) + lead_end) / 2)) << 22) + tag + n) IS NOT NULL END,
+      pg_advisory_unlock(1885827951, counter::oid::integer)])[1] END;
+    IF moved IS NOT NULL THEN
+      RETURN moved;
+    ELSIF attempt > 3 THEN -- the holder is not running
+      PERFORM pg_sleep(0.001);
+    END IF;
+  END LOOP;
+  RAISE 'pgsnow: another session has held the lock of next_id() for 10 seconds' USING ERRCODE = 'lock_not_available',
+    HINT = 'Find the advisory lock with classid 1885827951 in pg_locks, and end that session.';
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.node_move_counter IS 'Internal. Moves the counter of next_id() to a later millisecond, if it is still where the caller saw it.';
+
+-- A counter that is a second behind the clock, or below its floor, may have been set back, as by a
+-- loader of fixtures. Then it no longer says how far next_id() has got. So it goes into the gap of the
+-- last millisecond in which anything can have been issued (N5). Returns whether the counter needed that.
+CREATE FUNCTION pgsnow.node_close_counter(tag bigint, ms bigint, clock bigint) RETURNS boolean
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+DECLARE
+  floor_ms CONSTANT bigint := 0 - (1567906170596);
+BEGIN
+  IF ms >= floor_ms AND ms > clock - 1000 THEN
+    RETURN false;
+  END IF;
+  PERFORM pgsnow.node_move_counter(tag, ms, greatest(floor_ms, clock), 2097152,
+                                  CASE WHEN ms < floor_ms THEN 0 - (1567906170596) ELSE 0 END);
+  RETURN true;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.node_close_counter IS 'Internal. Mends a counter that may have been set back.';
+
+----------------------------------------------------------------------------------------------------
+-- How the coordinator directs the Citus nodes. The comments cite the invariants of 00003_citus.sql.
+-- 'pgsnow migrate' commits share_functions(), then assign_nodes(), waits for the standbys (C3), and calls start_nodes().
+-- They take turns with installers, and do nothing without Citus.
+
+-- From this commit on, a node either has a counter of its own or refuses to mint, and so does any node that is added.
+CREATE FUNCTION pgsnow.share_functions() RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
+AS $pgsnow$
+DECLARE
+  names   CONSTANT text[] := ARRAY(SELECT 'pgsnow.' || name FROM unnest(ARRAY[
+    'now_ms()', 'from_ms(bigint)', 'check_time(numeric)', 'reject_id(bigint)', 'check_id(bigint)',
+    'id_time(bigint)', 'id_worker(bigint)', 'id_sequence(bigint)', 'min_id(timestamptz)', 'max_id(timestamptz)',
+    'id_to_crockford(bigint)', 'id_from_crockford(text)',
+    'begin_change()', 'citus_group()', 'run_ddl(text, boolean)', 'own_worker(integer, bigint)', 'next_id_body(text, text, bigint)',
+    'node_move_counter(bigint, bigint, bigint, bigint, bigint)', 'node_close_counter(bigint, bigint, bigint)', 'node_catch_up()',
+    'node_report()', 'node_reset(uuid)', 'node_start(uuid, integer, integer, bigint)', 'node_set_rights(text[], text[])',
+    'own_next_id(bigint)', 'next_id()']) AS name);
+  node    record;
+  there   jsonb;
+  lacking boolean := pgsnow.needs_sharing();
+  name    text;
+BEGIN
+  IF pgsnow.citus_group() IS DISTINCT FROM 0 THEN
+    RETURN;
+  END IF;
+  PERFORM pg_advisory_xact_lock(1885827950, 0);
+  IF EXISTS (SELECT FROM pg_dist_partition
+              WHERE logicalrelid IN ('pgsnow.space'::regclass, 'pgsnow.worker'::regclass)) THEN
+    RAISE 'pgsnow: Citus manages the tables of the ID space, which must be local ones: ''pgsnow doctor'' says what to do' USING ERRCODE = 'PS003';
+  END IF;
+  FOR node IN SELECT * FROM pgsnow.citus_nodes() WHERE active LOOP
+    there := pgsnow.ask_node(node.groupid, format($sql$
+      SELECT jsonb_build_object('group', groupid,
+               'space', EXISTS (SELECT FROM pg_tables WHERE schemaname = %L AND tablename = 'space'),
+               'lacking', EXISTS (SELECT FROM unnest(%L::text[]) AS name WHERE to_regprocedure(name) IS NULL))
+        FROM pg_dist_local_group $sql$, 'pgsnow', names));
+    IF (there -> 'group')::integer <> node.groupid THEN
+      RAISE 'pgsnow: the Citus node % does not know that it is group %: run citus_activate_node() for it', node.address, node.groupid
+        USING ERRCODE = 'PS003';
+    ELSIF (there -> 'space')::boolean THEN
+      RAISE 'pgsnow: the Citus node % has an ID space of its own, whose IDs can repeat the coordinator''s. Stop its providers, and on that node run DROP TABLE %.space, %.worker CASCADE. Then run ''pgsnow fence'' and ''pgsnow migrate'' on the coordinator',
+        node.address, quote_ident('pgsnow'), quote_ident('pgsnow') USING ERRCODE = 'PS003';
+    END IF;
+    lacking := lacking OR (there -> 'lacking')::boolean;
+  END LOOP;
+  IF NOT lacking THEN
+    RETURN;
+  END IF;
+
+  PERFORM pg_sequence_last_value('pgsnow.counter'); -- holds off set_worker_range() and retire()
+  IF NOT pgsnow.is_shared() THEN
+    PERFORM pgsnow.run_ddl(format($sql$
+      CREATE FUNCTION %1$I.own_next_id(integer) RETURNS bigint LANGUAGE sql VOLATILE RETURN NULL::bigint;
+      COMMENT ON FUNCTION %1$I.own_next_id(integer) IS 'Internal. What next_id() does on the coordinator.';
+      GRANT EXECUTE ON FUNCTION %1$I.own_next_id(integer) TO PUBLIC;
+      ALTER FUNCTION %1$I.own_next_id(integer) OWNER TO %2$s;
+      CREATE FUNCTION %1$I.next_id() RETURNS bigint LANGUAGE sql VOLATILE AS %3$L
+    $sql$, 'pgsnow', (SELECT proowner::regrole FROM pg_proc WHERE oid = 'pgsnow.node_catch_up()'::regprocedure), 'SELECT pgsnow.own_next_id(0)'));
+    PERFORM pgsnow.define_next_id(pgsnow.next_id_slot() >> 10, pgsnow.next_id_slot() & 1023);
+  END IF;
+  FOREACH name IN ARRAY names LOOP
+    PERFORM pgsnow.run_ddl(pg_get_functiondef(name::regprocedure), on_all_nodes => true);
+  END LOOP;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.share_functions IS 'Internal. Checks the Citus nodes, and has Citus keep the decoders and next_id() on all of them.';
+
+CREATE FUNCTION pgsnow.assign_nodes() RETURNS uuid[]
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
+AS $pgsnow$
+DECLARE
+  node        record;
+  report      jsonb;
+  waiting     uuid[] := '{}';
+  groups      integer[]; -- these four are about the nodes that need a worker
+  old_tickets uuid[];
+  new_tickets uuid[];
+  answers     jsonb[];
+  s           pgsnow.space;
+  now_ms      bigint;
+  picked      record;
+BEGIN
+  PERFORM pg_advisory_xact_lock(1885827950, 0);
+  PERFORM pgsnow.read_space(); -- its lock also brings in what the last installer has defined
+  IF pgsnow.is_retired() THEN
+    RETURN waiting;
+  END IF;
+  -- Talk to the nodes first, so that no renewal waits for one.
+  FOR node IN SELECT * FROM pgsnow.citus_nodes() WHERE active LOOP
+    report := pgsnow.ask_node(node.groupid, 'SELECT pgsnow.node_report()');
+    IF (report ->> 'ticket')::uuid = node.ticket AND NOT (report -> 'started')::boolean THEN
+      waiting := waiting || node.ticket; -- an earlier run got this far
+    ELSIF ((report ->> 'ticket')::uuid = node.ticket AND (report ->> 'mints')::boolean) IS NOT TRUE THEN
+      groups := groups || node.groupid;
+      old_tickets := old_tickets || node.ticket;
+      new_tickets := new_tickets || gen_random_uuid();
+      answers := answers || pgsnow.ask_node(node.groupid,
+        format('SELECT %I.node_reset(%L)', 'pgsnow', new_tickets[cardinality(new_tickets)]))::jsonb;
+    END IF;
+  END LOOP;
+  IF groups IS NULL THEN
+    RETURN waiting;
+  END IF;
+
+  PERFORM pgsnow.record_stops(answers, old_tickets); -- locks the space, and raises a fence that is due
+  PERFORM pgsnow.refuse_if_retired();
+  s := pgsnow.read_space();
+  now_ms := pgsnow.now_ms();
+  FOR i IN 1 .. cardinality(groups) LOOP
+    -- It starts as a grant would (C2). Take the worker that can start first, and spare the quick ones if that costs no time.
+    SELECT w.worker, start_ms, count(*) OVER () AS free INTO picked
+      FROM pgsnow.worker AS w, pgsnow.is_quick(w.worker, s.quick_fence) AS quick,
+           greatest(w.reserved_until, CASE WHEN quick THEN s.quick_fence ELSE s.fence END, now_ms) AS start_ms
+     WHERE pgsnow.is_free(w, s, now_ms)
+     ORDER BY start_ms, quick, w.worker LIMIT 1;
+    IF (picked.free >= 2) IS NOT TRUE THEN
+      RAISE 'pgsnow: the range %-% has too few free workers to give one to each Citus node: close providers, or have ''pgsnow set-range'' add workers that no other space uses',
+        s.first_worker, s.last_worker USING ERRCODE = 'PS003';
+    END IF;
+    PERFORM pgsnow.take_out_worker(picked.worker, NULL);
+    PERFORM pgsnow.define_nodes(pgsnow.node_workers(), coalesce(jsonb_agg(t), '[]') ||
+        jsonb_build_object('groupid', groups[i], 'ticket', new_tickets[i], 'worker', picked.worker, 'start_ms', picked.start_ms))
+       FROM pgsnow.node_tickets() AS t WHERE t.groupid <> groups[i];
+  END LOOP;
+  RETURN waiting || new_tickets;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.assign_nodes IS 'Internal. Gives a worker to each Citus node that needs one. Returns the tickets of those that wait to start.';
+
+CREATE FUNCTION pgsnow.start_nodes(tickets uuid[]) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
+AS $pgsnow$
+DECLARE
+  latest CONSTANT bigint := (SELECT max(start_ms) FROM pgsnow.node_tickets() WHERE ticket = ANY (tickets));
+BEGIN
+  IF NOT tickets <@ ARRAY(SELECT ticket FROM pgsnow.node_tickets()) THEN
+    RAISE 'pgsnow: the Citus nodes were stopped meanwhile, or the coordinator failed over: run ''pgsnow migrate'' again' USING ERRCODE = 'PS003';
+  ELSIF latest > pgsnow.now_ms() + 40000 THEN
+    RAISE 'pgsnow: a fence keeps the Citus nodes from minting until %: run ''pgsnow migrate'' again then', pgsnow.from_ms(latest)
+      USING ERRCODE = 'PS003';
+  END IF;
+  PERFORM pg_sleep((latest + 1 - pgsnow.now_ms()) / 1000.0); -- C2
+  PERFORM pgsnow.share_rights(tickets);
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.start_nodes IS 'Internal. Starts the Citus nodes with these tickets, which the standbys must have, and brings the rights on all nodes up to date.';
+
+CREATE FUNCTION pgsnow.stop_nodes() RETURNS integer
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
+AS $pgsnow$
+DECLARE
+  tickets uuid[];
+  answers jsonb[];
+BEGIN
+  PERFORM pgsnow.begin_change();
+  PERFORM pg_advisory_xact_lock(1885827950, 0);
+  PERFORM pgsnow.read_space(); -- its lock also brings in what the last installer has defined
+  IF NOT pgsnow.is_shared() THEN
+    RETURN 0;
+  END IF;
+  -- Stop none unless all can be reached. Those without a ticket are stopped too, since a restored coordinator may have forgotten one.
+  PERFORM pgsnow.ask_node(groupid, 'SELECT pgsnow.node_report()') FROM pgsnow.citus_nodes();
+  SELECT array_agg(ticket), array_agg(pgsnow.ask_node(groupid, 'SELECT pgsnow.node_reset(NULL)')::jsonb)
+    INTO tickets, answers FROM pgsnow.citus_nodes();
+  PERFORM pgsnow.record_stops(answers, tickets);
+  RETURN coalesce(cardinality(answers), 0);
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.stop_nodes IS 'Stops next_id() on every Citus node but the coordinator, until ''pgsnow migrate'' runs again. Returns how many nodes there are.';
+
+-- Takes in what node_reset() answered, and forgets the tickets that those nodes had when they were asked.
+-- A ticket that was committed since then stays, because its node may have started.
+CREATE FUNCTION pgsnow.record_stops(answers jsonb[], old_tickets uuid[]) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '5s'
+AS $pgsnow$
+DECLARE
+  stop record;
+BEGIN
+  PERFORM pg_sequence_last_value('pgsnow.counter'); -- the counter is locked before the tables
+  PERFORM pgsnow.lock_space();
+  FOR stop IN SELECT a.* FROM unnest(answers) AS answer, jsonb_to_record(answer) AS a (worker integer, top_ms bigint, copied_top_ms bigint) LOOP
+    -- As a rule the worker is out already. It is not if the coordinator was restored to before it was given.
+    IF stop.worker IS NOT NULL THEN
+      PERFORM pgsnow.take_out_worker(stop.worker, stop.top_ms);
+    END IF;
+    -- The coordinator's own worker may have been used there. catch_up() passes over the millisecond in which a copy starts.
+    IF stop.worker = pgsnow.next_id_slot() >> 10 THEN
+      PERFORM pgsnow.advance_counter(stop.top_ms);
+    END IF;
+    IF stop.copied_top_ms > pgsnow.now_ms() - 1000 AND (stop.copied_top_ms - (1567906170596)) % 67108864 <> 0 THEN
+      PERFORM pgsnow.advance_counter(stop.copied_top_ms);
+    END IF;
+  END LOOP;
+  PERFORM pgsnow.define_nodes(pgsnow.node_workers(), jsonb_agg(t)) FROM pgsnow.node_tickets() AS t
+    WHERE array_position(old_tickets, t.ticket) IS NULL;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.record_stops IS 'Internal. Records that Citus nodes have stopped, and how far they had minted.';
+
+CREATE FUNCTION pgsnow.take_out_worker(taken integer, top_ms bigint) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  PERFORM set_config('pgsnow.own_write', 'on', true);
+  WITH dropped AS (DELETE FROM pgsnow.worker WHERE worker = taken RETURNING reserved_until)
+  UPDATE pgsnow.space -- C6. Any fence covers a mark in the past, and a space that has never minted should not look used.
+     SET dropped_until = greatest(dropped_until, top_ms, (SELECT reserved_until FROM dropped WHERE reserved_until >= pgsnow.now_ms()));
+  PERFORM set_config('pgsnow.own_write', 'off', true);
+  PERFORM pgsnow.define_nodes(array_remove(pgsnow.node_workers(), taken) || taken, jsonb_agg(t)) FROM pgsnow.node_tickets() AS t; -- C1
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.take_out_worker IS 'Internal. Ends the leasing of a worker for good. The caller has called lock_space().';
+
+CREATE FUNCTION pgsnow.share_rights(tickets_to_start uuid[] DEFAULT '{}') RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
+AS $pgsnow$
+DECLARE
+  readers text[];
+  minters text[];
+  role    regrole;
+  node    record;
+BEGIN
+  PERFORM pg_advisory_xact_lock(1885827950, 0);
+  IF NOT EXISTS (SELECT FROM pgsnow.citus_nodes() WHERE ticket IS NOT NULL) THEN
+    RETURN;
+  END IF;
+  SELECT array_agg(DISTINCT name), coalesce(array_agg(DISTINCT name) FILTER (WHERE mints), '{}') INTO readers, minters
+    FROM (SELECT (aclexplode(coalesce(nspacl, acldefault('n', nspowner)))).*, false AS mints FROM pg_namespace WHERE nspname = 'pgsnow'
+           UNION ALL
+          SELECT (aclexplode(relacl)).*, true FROM pg_class WHERE oid = 'pgsnow.counter'::regclass) AS acl,
+         coalesce(pg_get_userbyid(nullif(grantee, 0))::text, 'public') AS name
+   WHERE privilege_type = 'USAGE';
+
+  -- A role that is older than the cluster is not on the nodes. Citus creates it there when it gets a right on a shared function.
+  FOR role IN
+    SELECT oid FROM pg_roles WHERE rolname = ANY (readers) AND NOT starts_with(rolname, 'pg_')
+       AND oid NOT IN (SELECT objid FROM pg_dist_object WHERE classid = 'pg_authid'::regclass)
+  LOOP
+    PERFORM pgsnow.run_ddl(format('GRANT EXECUTE ON FUNCTION %I.own_next_id(bigint) TO %s', 'pgsnow', role), on_all_nodes => true);
+  END LOOP;
+
+  FOR node IN SELECT t.* FROM pgsnow.citus_nodes() AS n JOIN pgsnow.node_tickets() AS t USING (ticket) WHERE active LOOP
+    -- One statement, so that a node never mints with other rights than these.
+    PERFORM pgsnow.ask_node(node.groupid, format('SELECT %I.node_set_rights(%L, %L)', 'pgsnow', readers, minters) ||
+      CASE WHEN node.ticket = ANY (tickets_to_start)
+           THEN format(' FROM %I.node_start(%L, %s, %s, %s)', 'pgsnow', node.ticket, node.groupid, node.worker, node.start_ms) ELSE '' END);
+  END LOOP;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.share_rights IS 'Internal. Lets the same roles decode and mint on the Citus nodes as here.';
+
+CREATE FUNCTION pgsnow.needs_sharing() RETURNS boolean
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  IF pgsnow.citus_group() IS DISTINCT FROM 0 THEN
+    RETURN false;
+  END IF;
+  RETURN NOT pgsnow.is_shared() OR EXISTS (
+    SELECT FROM unnest(ARRAY[
+    'now_ms()', 'from_ms(bigint)', 'check_time(numeric)', 'reject_id(bigint)', 'check_id(bigint)',
+    'id_time(bigint)', 'id_worker(bigint)', 'id_sequence(bigint)', 'min_id(timestamptz)', 'max_id(timestamptz)',
+    'id_to_crockford(bigint)', 'id_from_crockford(text)',
+    'begin_change()', 'citus_group()', 'run_ddl(text, boolean)', 'own_worker(integer, bigint)', 'next_id_body(text, text, bigint)',
+    'node_move_counter(bigint, bigint, bigint, bigint, bigint)', 'node_close_counter(bigint, bigint, bigint)', 'node_catch_up()',
+    'node_report()', 'node_reset(uuid)', 'node_start(uuid, integer, integer, bigint)', 'node_set_rights(text[], text[])',
+    'own_next_id(bigint)', 'next_id()']) AS name
+     WHERE to_regprocedure('pgsnow.' || name)::oid NOT IN (SELECT objid FROM pg_dist_object WHERE classid = 'pg_proc'::regclass));
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.needs_sharing IS 'Internal. Whether Citus has yet to be given the functions that its nodes need.';
+
+-- The primary nodes other than the coordinator. One that is disabled counts only while it has a ticket.
+CREATE FUNCTION pgsnow.citus_nodes() RETURNS TABLE (groupid integer, address text, active boolean, ticket uuid, worker integer)
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  IF pgsnow.citus_group() = 0 THEN
+    RETURN QUERY
+    SELECT n.groupid, format('%s:%s', nodename, nodeport), isactive, t.ticket, t.worker
+      FROM pg_dist_node AS n LEFT JOIN pgsnow.node_tickets() AS t ON t.groupid = n.groupid
+     WHERE n.groupid <> 0 AND noderole = 'primary' AND (isactive OR t.ticket IS NOT NULL)
+     ORDER BY n.groupid;
+  END IF;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.citus_nodes IS 'Internal. The Citus nodes, with the worker that each has been given.';
+
+-- The call has a connection and a transaction of its own, as the calling role. Our rollback does not undo it.
+CREATE FUNCTION pgsnow.ask_node(node_group integer, query text) RETURNS text
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+DECLARE
+  answer record;
+BEGIN
+  SELECT run.* INTO STRICT answer
+    FROM pg_dist_node, master_run_on_worker(ARRAY[nodename], ARRAY[nodeport], ARRAY[query], false) AS run
+   WHERE groupid = node_group AND noderole = 'primary';
+  IF NOT answer.success THEN
+    RAISE 'pgsnow: Citus node %:%: %', answer.node_name, answer.node_port, answer.result USING ERRCODE = 'PS004';
+  END IF;
+  RETURN answer.result;
+END $pgsnow$;
+COMMENT ON FUNCTION pgsnow.ask_node IS 'Internal. Runs a query on a Citus node, and returns its one value.';
 
 ----------------------------------------------------------------------------------------------------
 -- Reading IDs. The layout is written into each function, so all are immutable.
@@ -1353,699 +2097,3 @@ CREATE FUNCTION pgsnow.schema_version() RETURNS integer
   LANGUAGE sql STABLE
   RETURN 3;
 COMMENT ON FUNCTION pgsnow.schema_version IS 'Internal. The last migration applied, whatever rows the version table has been given.';
-
-CREATE FUNCTION pgsnow.citus_group() RETURNS integer
-  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-BEGIN
-  IF to_regclass('pg_catalog.pg_dist_local_group') IS NULL THEN
-    RETURN NULL;
-  END IF;
-  RETURN (SELECT groupid FROM pg_dist_local_group);
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.citus_group IS 'Internal. The Citus group of this server: 0 on the coordinator, and NULL without Citus.';
-
--- Our functions run all their DDL through this (C5), so that the commands of v0.1 and v0.2 are safe too.
--- The setting is put back, because the caller's transaction may go on with DDL of its own.
-CREATE FUNCTION pgsnow.run_ddl(statement text, on_all_nodes boolean DEFAULT false) RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-DECLARE
-  setting CONSTANT text := 'citus.enable_ddl_propagation';
-  was     CONSTANT text := current_setting(setting, true); -- NULL without Citus
-BEGIN
-  PERFORM set_config(setting, on_all_nodes::text, true) WHERE was IS NOT NULL;
-  EXECUTE statement;
-  PERFORM set_config(setting, was, true) WHERE was IS NOT NULL;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.run_ddl IS 'Internal. Runs a statement that Citus must keep to this server, or else one that it must pass on.';
-
--- What the coordinator knows of its nodes is written into two functions. Emptying the tables, or
--- loading other rows into them, then cannot make it forget a node that mints.
-CREATE FUNCTION pgsnow.define_nodes(workers integer[], tickets jsonb) RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-BEGIN
-  PERFORM pgsnow.run_ddl(format($sql$
-    CREATE FUNCTION %1$I.node_workers() RETURNS integer[] LANGUAGE sql STABLE RETURN %2$L::integer[];
-    CREATE OR REPLACE FUNCTION %1$I.node_tickets() RETURNS TABLE (groupid integer, ticket uuid, worker integer, start_ms bigint)
-      LANGUAGE sql STABLE AS %3$L
-  $sql$, 'pgsnow', workers, format(
-    'SELECT * FROM pg_catalog.jsonb_to_recordset(%L) AS t (groupid integer, ticket uuid, worker integer, start_ms bigint)', coalesce(tickets, '[]'))));
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.define_nodes IS 'Internal. Writes node_workers() and node_tickets(). The caller has called lock_space().';
-
--- On Citus, next_id() is the same on every node, and only calls own_next_id(0). Its body is a string,
--- so Citus sees no dependency to copy (C5). A server that mints has its own own_next_id(integer), which
--- fits that call better than this one does. The planner inlines both calls.
-CREATE FUNCTION pgsnow.own_next_id(bigint) RETURNS bigint
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-BEGIN
-  RAISE 'pgsnow: this Citus node is new or has been stopped, and cannot mint: run ''pgsnow migrate'' on the coordinator'
-    USING ERRCODE = 'object_not_in_prerequisite_state';
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.own_next_id IS 'Internal. What next_id() does on a Citus node that has no counter.';
-
--- C4. It is declared IMMUTABLE so that it runs once for each plan, and not for each row. A server changes
--- its group only when it joins a cluster or leaves one.
-CREATE FUNCTION pgsnow.own_worker(groupid integer, worker bigint) RETURNS bigint
-  LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-BEGIN
-  IF coalesce(pgsnow.citus_group(), 0) <> groupid THEN
-    RAISE 'pgsnow: this server has the counter of Citus group %, and is not in that group: run ''pgsnow migrate'' on the coordinator', groupid
-      USING ERRCODE = 'object_not_in_prerequisite_state',
-            HINT = 'It is a copy of another node, or it was removed from the cluster.';
-  END IF;
-  RETURN worker;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.own_worker IS 'Internal. The given worker, or an error unless this server is in the given Citus group.';
-
-CREATE FUNCTION pgsnow.is_shared() RETURNS boolean
-  LANGUAGE sql STABLE
-  RETURN to_regprocedure('pgsnow.own_next_id(integer)') IS NOT NULL;
-COMMENT ON FUNCTION pgsnow.is_shared IS 'Internal. Whether next_id() has its form for Citus on this coordinator.';
-
--- C6. A node that was removed from the cluster cannot be asked, and by C4 it has stopped by itself.
-CREATE FUNCTION pgsnow.refuse_while_nodes_mint(kept_first integer DEFAULT 0, kept_last integer DEFAULT -1) RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-DECLARE
-  workers text;
-BEGIN
-  IF pgsnow.citus_group() IS NULL THEN
-    RETURN;
-  END IF;
-  IF NOT pgsnow.is_shared() AND EXISTS (
-      SELECT FROM pg_dist_object WHERE classid = 'pg_class'::regclass AND objid = 'pgsnow.counter'::regclass) THEN
-    RAISE 'pgsnow: Citus has copied the counter of next_id() to its nodes: first run ''pgsnow migrate'' on the coordinator' USING ERRCODE = 'PS003';
-  END IF;
-  SELECT string_agg(worker::text, ', ' ORDER BY worker) INTO workers FROM pgsnow.node_tickets()
-   WHERE groupid IN (SELECT groupid FROM pg_dist_node) AND worker NOT BETWEEN kept_first AND kept_last;
-  IF workers IS NOT NULL THEN
-    RAISE 'pgsnow: Citus nodes still mint on the workers %: run SELECT %.stop_nodes(), try again, and then start them with ''pgsnow migrate''',
-      workers, quote_ident('pgsnow') USING ERRCODE = 'PS003';
-  END IF;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.refuse_while_nodes_mint IS 'Internal. Raises an error if a Citus node can mint on a worker outside a range. The caller has called lock_space().';
-
-CREATE FUNCTION pgsnow.hold_counter() RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-BEGIN
-  PERFORM pgsnow.run_ddl('ALTER SEQUENCE pgsnow.counter NO CYCLE'); -- changes nothing, and takes the lock
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.hold_counter IS 'Internal. Waits for the transactions that use next_id(), and holds off others until the commit.';
-
--- next_id() is one expression with the worker written into it, which the planner inlines. It tests
--- that the value which it has drawn is of this generation and not in the gap, and then that the counter
--- is at most 10 ms behind the clock. Catching up on every tick would double the WAL at low rates.
---
--- Each function that it calls costs about 1% of a single-row insert. So it reads the whole counter as
--- a time, without shifting it first, and leaves all other arithmetic to the planner.
---
--- The names of the counter and of catch_up() start with own, which is 'node_' on a Citus node.
--- The worker is an SQL expression.
-CREATE FUNCTION pgsnow.next_id_body(own text, worker text, generation bigint) RETURNS text
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-BEGIN
-  RETURN format($sql$
-    CASE
-      WHEN CASE nextval(%2$L) & (4194304 - 4096)::bigint WHEN %4$s::bigint << 12 THEN
-        to_timestamp(currval(%2$L)::float8 * (0.001::float8 / 4194304) + ((1567906170596 + 10.5 - %4$s / 1024.0) / 1000)::float8) >= clock_timestamp() END
-      THEN currval(%2$L) + ((%3$s - %4$s) << 12)
-      ELSE %1$s()
-    END
-  $sql$, 'pgsnow.' || own || 'catch_up', 'pgsnow.' || own || 'counter', worker, generation);
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.next_id_body IS 'Internal. The expression that next_id() evaluates.';
-
--- A special case of acquire_leases(). It claims one ordinary worker that nobody holds or has used in this
--- millisecond, while no fence stands and none is due. grant_range() would grant the same (lo, hi] then.
--- In every other case it changes nothing and returns no row, and the provider calls acquire_leases().
---
--- It only raises a mark, so the trigger keep_marks has nothing to alter. The provider turns that off to save time.
-CREATE FUNCTION pgsnow.claim_idle(space_identity uuid, library integer, not_after bigint, claimant text, candidate integer)
-  RETURNS TABLE (now_us bigint, token uuid, lo bigint, hi bigint)
-  LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '1500ms'
-AS $pgsnow$
-  SELECT FROM pgsnow.space;                  -- a restore or an upgrade shuts readers out of this table first
-  LOCK pgsnow.worker IN ROW EXCLUSIVE MODE; -- before the snapshot and the clock, as in begin_grant()
-
-  WITH clock AS MATERIALIZED (SELECT us, us / 1000 AS ms FROM CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint) AS us)
-  UPDATE pgsnow.worker AS w
-     SET holder = gen_random_uuid(), holder_name = coalesce(left(claimant, 200), ''), held_since = ms, bridging = false,
-         floor = ms - 1, reserved_until = ms + s.horizon_ms -- invariant 2
-    FROM pgsnow.space AS s, clock
-   WHERE w.worker = candidate AND w.holder IS NULL
-     AND w.reserved_until < ms AND s.fence < ms -- invariant 3
-     AND pgsnow.is_leasable(w.worker, s.first_worker, s.last_worker) AND NOT pgsnow.is_quick(w.worker, s.quick_fence)
-     AND s.identity = space_identity AND s.oldest_library <= library
-     -- The CASE has the clock read first. A copy that takes this schema's name afterwards then fences this grant off.
-     AND CASE WHEN ms <= not_after THEN s.incarnation = pgsnow.incarnation() END
-     AND (pg_sequence_parameters('pgsnow.counter'::regclass)).maximum_value = 9223372036854775807 -- invariant 6
-     AND current_setting('transaction_isolation') = 'read committed' AND current_setting('synchronous_commit') <> 'off'
-  RETURNING us, w.holder, w.floor, w.reserved_until;
-$pgsnow$;
-COMMENT ON FUNCTION pgsnow.claim_idle IS 'Internal. Claims a worker if it is idle and nothing else is to be done. A grant counts only once its commit is acknowledged.';
-
--- The one place where the counter goes to another millisecond (N2). It moves from from_ms to the
--- n-th value of to_ms, and returns false if the counter is no longer in from_ms. Given a lead_end,
--- it moves at least to the clock, as read under the lock, and to halfway from there to lead_end.
---
--- The lock is a session's, since a transaction's could not be freed before the commit. So no error
--- may come between taking and freeing it. Both happen in one expression, in which the server looks
--- for no cancel and nothing can overflow. The caller's nextval() has met any error that setval() could.
-CREATE FUNCTION pgsnow.node_move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint) RETURNS boolean
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-DECLARE
-  counter CONSTANT regclass := 'pgsnow.node_counter';
-  moved   boolean;
-BEGIN
-  IF to_ms >= least(3766929426148 - (1567906170596), 2199023255551) THEN
-    PERFORM pgsnow.check_time(to_ms + (1567906170596)); -- raises the error for the end of the layout
-    RAISE 'pgsnow: the counter of next_id() has reached its end' USING ERRCODE = 'sequence_generator_limit_exceeded';
-  END IF;
-  FOR attempt IN 1 .. 10000 LOOP
-    moved := CASE WHEN pg_try_advisory_lock(1885827951, counter::oid::integer) THEN (ARRAY[
-      CASE WHEN ((pg_sequence_last_value(counter) - tag) >> 22 = from_ms) IS NOT TRUE THEN false
-           WHEN lead_end IS NULL THEN setval(counter, (to_ms << 22) + tag + n) IS NOT NULL
-           ELSE setval(counter, (least(2199023255551 - 1, greatest(to_ms, floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - (1567906170596),
-                                       (floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - (1567906170596) + lead_end) / 2)) << 22) + tag + n) IS NOT NULL END,
-      pg_advisory_unlock(1885827951, counter::oid::integer)])[1] END;
-    IF moved IS NOT NULL THEN
-      RETURN moved;
-    ELSIF attempt > 3 THEN -- the holder is not running
-      PERFORM pg_sleep(0.001);
-    END IF;
-  END LOOP;
-  RAISE 'pgsnow: another session has held the lock of next_id() for 10 seconds' USING ERRCODE = 'lock_not_available',
-    HINT = 'Find the advisory lock with classid 1885827951 in pg_locks, and end that session.';
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.node_move_counter IS 'Internal. Moves the counter of next_id() to a later millisecond, if it is still where the caller saw it.';
-
--- A counter that is a second behind the clock, or below its floor, may have been set back, as by a
--- loader of fixtures. Then it no longer says how far next_id() has got. So it goes into the gap of the
--- last millisecond in which anything can have been issued (N5). Returns whether the counter needed that.
-CREATE FUNCTION pgsnow.node_close_counter(tag bigint, ms bigint, clock bigint) RETURNS boolean
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-DECLARE
-  floor_ms CONSTANT bigint := 0 - (1567906170596);
-BEGIN
-  IF ms >= floor_ms AND ms > clock - 1000 THEN
-    RETURN false;
-  END IF;
-  PERFORM pgsnow.node_move_counter(tag, ms, greatest(floor_ms, clock), 2097152,
-                                  CASE WHEN ms < floor_ms THEN 0 - (1567906170596) ELSE 0 END);
-  RETURN true;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.node_close_counter IS 'Internal. Mends a counter that may have been set back.';
-
--- The slow path of next_id(). It returns an ID, and moves the counter if that is full or late.
-CREATE FUNCTION pgsnow.node_catch_up() RETURNS bigint
-  LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
-AS $pgsnow$
-DECLARE
-  counter CONSTANT regclass := 'pgsnow.node_counter';
-  slot     bigint;
-  tag      bigint;
-  ms       bigint;
-  n        bigint;
-  clock    bigint;
-  slept_on bigint;
-  to_ms    bigint;
-  to_n     bigint;
-BEGIN
-  LOOP
-    n := nextval(counter); -- also holds off set_worker_range(), so the slot is current (N3)
-    slot := pgsnow.node_next_id_slot();
-    tag := (slot & 1023) << 12;
-    ms := (n - tag) >> 22;
-    n := (n - tag) & 4194303;
-    clock := pgsnow.now_ms() - (1567906170596);
-    CONTINUE WHEN (ms <= clock - 1000 OR ms < 0 - (1567906170596)) AND pgsnow.node_close_counter(tag, ms, clock);
-
-    -- The clock is rounded down here, so the first test holds for every call that next_id() found too late.
-    IF ms <= clock - 10 OR (n >= 4096 AND (ms < clock OR ms IS NOT DISTINCT FROM slept_on AND ms - clock > 2000)) THEN -- N4
-      IF (pg_sequence_parameters(counter)).cache_size <> 1 THEN
-        RAISE 'pgsnow: the counter of next_id() caches values, so its IDs would repeat: run ALTER SEQUENCE % CACHE 1', counter
-          USING ERRCODE = 'object_not_in_prerequisite_state';
-      END IF;
-      -- After a millisecond that has just filled, start at 0. Otherwise start anywhere: that keeps the low
-      -- bits even, and makes it rare that two databases which share a worker by mistake pick the same.
-      to_n := CASE WHEN n BETWEEN 4096 AND 2097152 - 1 AND ms > clock - 10 THEN 0
-                   ELSE hashfloat8extended(date_part('epoch', clock_timestamp()), pg_backend_pid()) & (4096 - 1) END;
-      to_ms := greatest(clock, ms + 1);
-      CONTINUE WHEN NOT pgsnow.node_move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
-      IF ms >= clock THEN
-        RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
-          USING HINT = 'A fence, a cut-over or a change of the worker range put it there, or the clock was set back. The IDs are still unique.';
-      END IF;
-      ms := to_ms;
-      n := to_n;
-    END IF;
-    EXIT WHEN n < 4096;
-
-    -- The millisecond is full. Wait for the clock, but only two ticks where it is far behind (N4).
-    slept_on := CASE WHEN ms - clock > 2000 THEN ms END;
-    PERFORM pg_sleep(CASE WHEN slept_on IS NOT NULL THEN 2 ELSE greatest(ms - clock, 1) END / 1000.0);
-  END LOOP;
-  RETURN ((ms + 0) << 22) | ((slot >> 10) << 12) | n;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.node_catch_up IS 'Internal. catch_up() for the counter of a Citus node.';
-
-CREATE FUNCTION pgsnow.node_report() RETURNS jsonb
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-DECLARE
-  counter CONSTANT regclass := to_regclass('pgsnow.node_counter');
-  report  jsonb := jsonb_build_object('group', pgsnow.citus_group(), 'started', counter IS NOT NULL);
-BEGIN
-  IF to_regclass('pgsnow.node') IS NULL THEN
-    RETURN report;
-  END IF;
-  -- After a dump was restored into the cluster, a sync can put the coordinator's own_next_id() in the place of this node's.
-  RETURN report || coalesce((SELECT jsonb_build_object('ticket', ticket, 'worker', worker, 'mints', groupid = pgsnow.citus_group() AND EXISTS (
-    SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = to_regprocedure('pgsnow.own_next_id(integer)')
-       AND refclassid = 'pg_class'::regclass AND refobjid = counter)) FROM pgsnow.node), '{}');
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.node_report IS 'Internal. What this Citus node holds: its group, ticket and worker, and whether it mints.';
-
--- The row keeps the worker and its last millisecond, so whoever lost the answer can ask again.
-CREATE FUNCTION pgsnow.node_reset(new_ticket uuid) RETURNS jsonb
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s'
-AS $pgsnow$
-BEGIN
-  PERFORM pgsnow.begin_change();
-  PERFORM pg_advisory_xact_lock(1885827950, 0);
-  IF to_regclass('pgsnow.node') IS NULL THEN
-    PERFORM pgsnow.run_ddl(format($sql$
-      CREATE TABLE %1$I.node (singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton), ticket uuid, groupid integer, worker integer, top_ms bigint);
-      COMMENT ON TABLE %1$I.node IS 'The worker of this Citus node. One row; never edit it by hand.';
-      ALTER TABLE %1$I.node OWNER TO %2$s;
-      GRANT SELECT ON %1$I.node TO PUBLIC
-    $sql$, 'pgsnow', (SELECT proowner::regrole FROM pg_proc WHERE oid = 'pgsnow.node_catch_up()'::regprocedure)));
-  END IF;
-  INSERT INTO pgsnow.node (ticket) VALUES (new_ticket) ON CONFLICT (singleton) DO UPDATE SET ticket = new_ticket;
-
-  IF to_regclass('pgsnow.node_counter') IS NOT NULL THEN
-    PERFORM pgsnow.run_ddl('ALTER SEQUENCE pgsnow.node_counter NO CYCLE'); -- waits for the transactions that use it
-    -- The clock counts too, since a crash or a failover can have set the counter back.
-    UPDATE pgsnow.node
-       SET top_ms = greatest(top_ms, (SELECT (last_value >> 22) + (1567906170596) FROM pgsnow.node_counter), pgsnow.now_ms());
-  END IF;
-  -- A statement that was planned with the old worker fails, since no later counter has this one's OID.
-  PERFORM pgsnow.run_ddl(format($sql$
-    DROP FUNCTION IF EXISTS %1$I.own_next_id(integer), %1$I.node_next_id_slot();
-    DROP SEQUENCE IF EXISTS %1$I.node_counter
-  $sql$, 'pgsnow'));
-
-  RETURN (SELECT jsonb_build_object('worker', worker, 'top_ms', top_ms, 'copied_top_ms',
-            -- Before the cluster was prepared, a copy of the coordinator's counter may have minted here.
-            (pg_sequence_last_value(to_regclass('pgsnow.counter')) >> 22) + (1567906170596))
-            FROM pgsnow.node);
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.node_reset IS 'Internal. Stops this Citus node, gives it a ticket or none, and returns how far it has minted.';
-
-CREATE FUNCTION pgsnow.node_start(given_ticket uuid, given_group integer, given_worker integer, start_ms bigint) RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '5s'
-AS $pgsnow$
-DECLARE
-  early  CONSTANT bigint := start_ms - pgsnow.now_ms(); -- the coordinator's clock has passed the start
-  worker CONSTANT text := format('%I.own_worker(%s, %s)', 'pgsnow', given_group, given_worker); -- C4
-BEGIN
-  -- C2. A row with this node's ID may commit on another node while this one loses the last of its WAL.
-  -- A counter that follows the clock is past those IDs when the node is back. One that leads would not be.
-  IF early > 2000 THEN
-    RAISE 'its clock is at least % ms behind the coordinator''s: correct that', early;
-  END IF;
-  PERFORM pg_sleep((early + 1) / 1000.0);
-
-  PERFORM pgsnow.begin_change();
-  PERFORM pg_advisory_xact_lock(1885827950, 0);
-  UPDATE pgsnow.node SET groupid = given_group, worker = given_worker WHERE ticket = given_ticket AND pgsnow.citus_group() = given_group;
-  IF NOT FOUND THEN
-    RAISE 'it was stopped or replaced meanwhile: run ''pgsnow migrate'' again';
-  ELSIF to_regclass('pgsnow.node_counter') IS NOT NULL THEN
-    RETURN; -- another call was first
-  END IF;
-  -- The counter starts in the gap of its millisecond, so the first ID has a later one.
-  PERFORM pgsnow.run_ddl(format($sql$
-    CREATE SEQUENCE %1$I.node_counter AS bigint MINVALUE 0 START %2$s CACHE 1 NO CYCLE;
-    COMMENT ON SEQUENCE %1$I.node_counter IS 'The state of next_id() on this Citus node. Never set it by hand, and keep CACHE 1.';
-    CREATE FUNCTION %1$I.node_next_id_slot() RETURNS bigint LANGUAGE sql STABLE RETURN %3$s << 10;
-    CREATE FUNCTION %1$I.own_next_id(integer) RETURNS bigint LANGUAGE sql VOLATILE RETURN %4$s;
-    GRANT EXECUTE ON FUNCTION %1$I.own_next_id(integer) TO PUBLIC;
-    ALTER SEQUENCE %1$I.node_counter OWNER TO %5$s;
-    ALTER FUNCTION %1$I.node_next_id_slot() OWNER TO %5$s;
-    ALTER FUNCTION %1$I.own_next_id(integer) OWNER TO %5$s
-  $sql$, 'pgsnow', ((greatest(start_ms, pgsnow.now_ms()) - (1567906170596)) << 22) + 2097152, worker,
-         pgsnow.next_id_body('node_', worker, 0), (SELECT proowner::regrole FROM pg_proc WHERE oid = 'pgsnow.node_catch_up()'::regprocedure)));
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.node_start IS 'Internal. Lets this Citus node mint on a worker, if it holds the ticket.';
-
--- Roles are named as has_schema_privilege() takes them, so PUBLIC is 'public'. A role that this node lacks is passed over.
-CREATE FUNCTION pgsnow.node_set_rights(readers text[], minters text[]) RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '5s'
-AS $pgsnow$
-DECLARE
-  counter   CONSTANT regclass := to_regclass('pgsnow.node_counter');
-  catch_up  CONSTANT regprocedure := 'pgsnow.node_catch_up()';
-  statement text;
-BEGIN
-  PERFORM pg_advisory_xact_lock(1885827950, 0);
-  FOR statement IN
-    WITH guarded (kind, name, owner, acl, needed) AS (
-      SELECT 'FUNCTION', catch_up::text, proowner, coalesce(proacl, acldefault('f', proowner)), 'EXECUTE' FROM pg_proc WHERE oid = catch_up
-       UNION ALL
-      SELECT 'TABLE', oid::regclass::text, relowner, relacl, CASE oid WHEN counter THEN 'USAGE' END FROM pg_class
-       WHERE oid IN (counter, to_regclass('pgsnow.node')))
-    -- This also takes back what default privileges gave, which could let a role set the counter.
-    SELECT format('REVOKE %s ON %s %s FROM %I', privilege_type, kind, name, role)
-      FROM guarded, aclexplode(acl), coalesce(pg_get_userbyid(nullif(grantee, 0)), 'public') AS role
-     WHERE grantee <> owner AND privilege_type <> 'SELECT' AND (privilege_type = needed AND role = ANY (minters)) IS NOT TRUE
-  LOOP
-    PERFORM pgsnow.run_ddl(statement);
-  END LOOP;
-
-  FOR statement IN
-    WITH roles AS MATERIALIZED (
-      SELECT role FROM unnest(readers) AS role WHERE role = 'public' OR role IN (SELECT rolname FROM pg_roles))
-    SELECT format('GRANT USAGE ON SCHEMA %I TO %I', 'pgsnow', role) FROM roles
-     WHERE NOT has_schema_privilege(role, 'pgsnow', 'USAGE')
-     UNION ALL
-    SELECT format('GRANT USAGE ON SEQUENCE %s TO %I', counter, role) FROM roles
-     WHERE role = ANY (minters) AND NOT has_sequence_privilege(role, counter, 'USAGE')
-     UNION ALL
-    SELECT format('GRANT EXECUTE ON FUNCTION %s TO %I', routine, role)
-      FROM roles, unnest(ARRAY[
-    'now_ms()', 'from_ms(bigint)', 'check_time(numeric)', 'reject_id(bigint)', 'check_id(bigint)',
-    'id_time(bigint)', 'id_worker(bigint)', 'id_sequence(bigint)', 'min_id(timestamptz)', 'max_id(timestamptz)',
-    'id_to_crockford(bigint)', 'id_from_crockford(text)',
-    'begin_change()', 'citus_group()', 'run_ddl(text, boolean)', 'own_worker(integer, bigint)', 'next_id_body(text, text, bigint)',
-    'node_move_counter(bigint, bigint, bigint, bigint, bigint)', 'node_close_counter(bigint, bigint, bigint)', 'node_catch_up()',
-    'node_report()', 'node_reset(uuid)', 'node_start(uuid, integer, integer, bigint)', 'node_set_rights(text[], text[])',
-    'own_next_id(bigint)', 'next_id()']) AS name, to_regprocedure('pgsnow.' || name) AS routine
-     WHERE (routine <> catch_up OR role = ANY (minters)) AND NOT has_function_privilege(role, routine, 'EXECUTE')
-       AND name <> 'own_next_id(bigint)' -- the caller's open transaction may be granting that one
-  LOOP
-    PERFORM pgsnow.run_ddl(statement);
-  END LOOP;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.node_set_rights IS 'Internal. Lets the given roles decode IDs on this Citus node, and lets exactly the given ones mint.';
-
--- The call has a connection and a transaction of its own, as the calling role. Our rollback does not undo it.
-CREATE FUNCTION pgsnow.ask_node(node_group integer, query text) RETURNS text
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-DECLARE
-  answer record;
-BEGIN
-  SELECT run.* INTO STRICT answer
-    FROM pg_dist_node, master_run_on_worker(ARRAY[nodename], ARRAY[nodeport], ARRAY[query], false) AS run
-   WHERE groupid = node_group AND noderole = 'primary';
-  IF NOT answer.success THEN
-    RAISE 'pgsnow: Citus node %:%: %', answer.node_name, answer.node_port, answer.result USING ERRCODE = 'PS004';
-  END IF;
-  RETURN answer.result;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.ask_node IS 'Internal. Runs a query on a Citus node, and returns its one value.';
-
--- The primary nodes other than the coordinator. One that is disabled counts only while it has a ticket.
-CREATE FUNCTION pgsnow.citus_nodes() RETURNS TABLE (groupid integer, address text, active boolean, ticket uuid, worker integer)
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-BEGIN
-  IF pgsnow.citus_group() = 0 THEN
-    RETURN QUERY
-    SELECT n.groupid, format('%s:%s', nodename, nodeport), isactive, t.ticket, t.worker
-      FROM pg_dist_node AS n LEFT JOIN pgsnow.node_tickets() AS t ON t.groupid = n.groupid
-     WHERE n.groupid <> 0 AND noderole = 'primary' AND (isactive OR t.ticket IS NOT NULL)
-     ORDER BY n.groupid;
-  END IF;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.citus_nodes IS 'Internal. The Citus nodes, with the worker that each has been given.';
-
-CREATE FUNCTION pgsnow.needs_sharing() RETURNS boolean
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-BEGIN
-  IF pgsnow.citus_group() IS DISTINCT FROM 0 THEN
-    RETURN false;
-  END IF;
-  RETURN NOT pgsnow.is_shared() OR EXISTS (
-    SELECT FROM unnest(ARRAY[
-    'now_ms()', 'from_ms(bigint)', 'check_time(numeric)', 'reject_id(bigint)', 'check_id(bigint)',
-    'id_time(bigint)', 'id_worker(bigint)', 'id_sequence(bigint)', 'min_id(timestamptz)', 'max_id(timestamptz)',
-    'id_to_crockford(bigint)', 'id_from_crockford(text)',
-    'begin_change()', 'citus_group()', 'run_ddl(text, boolean)', 'own_worker(integer, bigint)', 'next_id_body(text, text, bigint)',
-    'node_move_counter(bigint, bigint, bigint, bigint, bigint)', 'node_close_counter(bigint, bigint, bigint)', 'node_catch_up()',
-    'node_report()', 'node_reset(uuid)', 'node_start(uuid, integer, integer, bigint)', 'node_set_rights(text[], text[])',
-    'own_next_id(bigint)', 'next_id()']) AS name
-     WHERE to_regprocedure('pgsnow.' || name)::oid NOT IN (SELECT objid FROM pg_dist_object WHERE classid = 'pg_proc'::regclass));
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.needs_sharing IS 'Internal. Whether Citus has yet to be given the functions that its nodes need.';
-
--- From this commit on, a node either has a counter of its own or refuses to mint, and so does any node that is added.
-CREATE FUNCTION pgsnow.share_functions() RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
-AS $pgsnow$
-DECLARE
-  names   CONSTANT text[] := ARRAY(SELECT 'pgsnow.' || name FROM unnest(ARRAY[
-    'now_ms()', 'from_ms(bigint)', 'check_time(numeric)', 'reject_id(bigint)', 'check_id(bigint)',
-    'id_time(bigint)', 'id_worker(bigint)', 'id_sequence(bigint)', 'min_id(timestamptz)', 'max_id(timestamptz)',
-    'id_to_crockford(bigint)', 'id_from_crockford(text)',
-    'begin_change()', 'citus_group()', 'run_ddl(text, boolean)', 'own_worker(integer, bigint)', 'next_id_body(text, text, bigint)',
-    'node_move_counter(bigint, bigint, bigint, bigint, bigint)', 'node_close_counter(bigint, bigint, bigint)', 'node_catch_up()',
-    'node_report()', 'node_reset(uuid)', 'node_start(uuid, integer, integer, bigint)', 'node_set_rights(text[], text[])',
-    'own_next_id(bigint)', 'next_id()']) AS name);
-  node    record;
-  there   jsonb;
-  lacking boolean := pgsnow.needs_sharing();
-  name    text;
-BEGIN
-  IF pgsnow.citus_group() IS DISTINCT FROM 0 THEN
-    RETURN;
-  END IF;
-  PERFORM pg_advisory_xact_lock(1885827950, 0);
-  IF EXISTS (SELECT FROM pg_dist_partition
-              WHERE logicalrelid IN ('pgsnow.space'::regclass, 'pgsnow.worker'::regclass)) THEN
-    RAISE 'pgsnow: Citus manages the tables of the ID space, which must be local ones: ''pgsnow doctor'' says what to do' USING ERRCODE = 'PS003';
-  END IF;
-  FOR node IN SELECT * FROM pgsnow.citus_nodes() WHERE active LOOP
-    there := pgsnow.ask_node(node.groupid, format($sql$
-      SELECT jsonb_build_object('group', groupid,
-               'space', EXISTS (SELECT FROM pg_tables WHERE schemaname = %L AND tablename = 'space'),
-               'lacking', EXISTS (SELECT FROM unnest(%L::text[]) AS name WHERE to_regprocedure(name) IS NULL))
-        FROM pg_dist_local_group $sql$, 'pgsnow', names));
-    IF (there -> 'group')::integer <> node.groupid THEN
-      RAISE 'pgsnow: the Citus node % does not know that it is group %: run citus_activate_node() for it', node.address, node.groupid
-        USING ERRCODE = 'PS003';
-    ELSIF (there -> 'space')::boolean THEN
-      RAISE 'pgsnow: the Citus node % has an ID space of its own, whose IDs can repeat the coordinator''s. Stop its providers, and on that node run DROP TABLE %.space, %.worker CASCADE. Then run ''pgsnow fence'' and ''pgsnow migrate'' on the coordinator',
-        node.address, quote_ident('pgsnow'), quote_ident('pgsnow') USING ERRCODE = 'PS003';
-    END IF;
-    lacking := lacking OR (there -> 'lacking')::boolean;
-  END LOOP;
-  IF NOT lacking THEN
-    RETURN;
-  END IF;
-
-  PERFORM pg_sequence_last_value('pgsnow.counter'); -- holds off set_worker_range() and retire()
-  IF NOT pgsnow.is_shared() THEN
-    PERFORM pgsnow.run_ddl(format($sql$
-      CREATE FUNCTION %1$I.own_next_id(integer) RETURNS bigint LANGUAGE sql VOLATILE RETURN NULL::bigint;
-      COMMENT ON FUNCTION %1$I.own_next_id(integer) IS 'Internal. What next_id() does on the coordinator.';
-      GRANT EXECUTE ON FUNCTION %1$I.own_next_id(integer) TO PUBLIC;
-      ALTER FUNCTION %1$I.own_next_id(integer) OWNER TO %2$s;
-      CREATE FUNCTION %1$I.next_id() RETURNS bigint LANGUAGE sql VOLATILE AS %3$L
-    $sql$, 'pgsnow', (SELECT proowner::regrole FROM pg_proc WHERE oid = 'pgsnow.node_catch_up()'::regprocedure), 'SELECT pgsnow.own_next_id(0)'));
-    PERFORM pgsnow.define_next_id(pgsnow.next_id_slot() >> 10, pgsnow.next_id_slot() & 1023);
-  END IF;
-  FOREACH name IN ARRAY names LOOP
-    PERFORM pgsnow.run_ddl(pg_get_functiondef(name::regprocedure), on_all_nodes => true);
-  END LOOP;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.share_functions IS 'Internal. Checks the Citus nodes, and has Citus keep the decoders and next_id() on all of them.';
-
--- Takes in what node_reset() answered, and forgets the tickets that those nodes had when they were asked.
--- A ticket that was committed since then stays, because its node may have started.
-CREATE FUNCTION pgsnow.record_stops(answers jsonb[], old_tickets uuid[]) RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '5s'
-AS $pgsnow$
-DECLARE
-  stop record;
-BEGIN
-  PERFORM pg_sequence_last_value('pgsnow.counter'); -- the counter is locked before the tables
-  PERFORM pgsnow.lock_space();
-  FOR stop IN SELECT a.* FROM unnest(answers) AS answer, jsonb_to_record(answer) AS a (worker integer, top_ms bigint, copied_top_ms bigint) LOOP
-    -- As a rule the worker is out already. It is not if the coordinator was restored to before it was given.
-    IF stop.worker IS NOT NULL THEN
-      PERFORM pgsnow.take_out_worker(stop.worker, stop.top_ms);
-    END IF;
-    -- The coordinator's own worker may have been used there. catch_up() passes over the millisecond in which a copy starts.
-    IF stop.worker = pgsnow.next_id_slot() >> 10 THEN
-      PERFORM pgsnow.advance_counter(stop.top_ms);
-    END IF;
-    IF stop.copied_top_ms > pgsnow.now_ms() - 1000 AND (stop.copied_top_ms - (1567906170596)) % 67108864 <> 0 THEN
-      PERFORM pgsnow.advance_counter(stop.copied_top_ms);
-    END IF;
-  END LOOP;
-  PERFORM pgsnow.define_nodes(pgsnow.node_workers(), jsonb_agg(t)) FROM pgsnow.node_tickets() AS t
-    WHERE array_position(old_tickets, t.ticket) IS NULL;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.record_stops IS 'Internal. Records that Citus nodes have stopped, and how far they had minted.';
-
-CREATE FUNCTION pgsnow.take_out_worker(taken integer, top_ms bigint) RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $pgsnow$
-BEGIN
-  PERFORM set_config('pgsnow.own_write', 'on', true);
-  WITH dropped AS (DELETE FROM pgsnow.worker WHERE worker = taken RETURNING reserved_until)
-  UPDATE pgsnow.space -- C6. Any fence covers a mark in the past, and a space that has never minted should not look used.
-     SET dropped_until = greatest(dropped_until, top_ms, (SELECT reserved_until FROM dropped WHERE reserved_until >= pgsnow.now_ms()));
-  PERFORM set_config('pgsnow.own_write', 'off', true);
-  PERFORM pgsnow.define_nodes(array_remove(pgsnow.node_workers(), taken) || taken, jsonb_agg(t)) FROM pgsnow.node_tickets() AS t; -- C1
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.take_out_worker IS 'Internal. Ends the leasing of a worker for good. The caller has called lock_space().';
-
-CREATE FUNCTION pgsnow.assign_nodes() RETURNS uuid[]
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
-AS $pgsnow$
-DECLARE
-  node        record;
-  report      jsonb;
-  waiting     uuid[] := '{}';
-  groups      integer[]; -- these four are about the nodes that need a worker
-  old_tickets uuid[];
-  new_tickets uuid[];
-  answers     jsonb[];
-  s           pgsnow.space;
-  now_ms      bigint;
-  picked      record;
-BEGIN
-  PERFORM pg_advisory_xact_lock(1885827950, 0);
-  PERFORM pgsnow.read_space(); -- its lock also brings in what the last installer has defined
-  IF pgsnow.is_retired() THEN
-    RETURN waiting;
-  END IF;
-  -- Talk to the nodes first, so that no renewal waits for one.
-  FOR node IN SELECT * FROM pgsnow.citus_nodes() WHERE active LOOP
-    report := pgsnow.ask_node(node.groupid, 'SELECT pgsnow.node_report()');
-    IF (report ->> 'ticket')::uuid = node.ticket AND NOT (report -> 'started')::boolean THEN
-      waiting := waiting || node.ticket; -- an earlier run got this far
-    ELSIF ((report ->> 'ticket')::uuid = node.ticket AND (report ->> 'mints')::boolean) IS NOT TRUE THEN
-      groups := groups || node.groupid;
-      old_tickets := old_tickets || node.ticket;
-      new_tickets := new_tickets || gen_random_uuid();
-      answers := answers || pgsnow.ask_node(node.groupid,
-        format('SELECT %I.node_reset(%L)', 'pgsnow', new_tickets[cardinality(new_tickets)]))::jsonb;
-    END IF;
-  END LOOP;
-  IF groups IS NULL THEN
-    RETURN waiting;
-  END IF;
-
-  PERFORM pgsnow.record_stops(answers, old_tickets); -- locks the space, and raises a fence that is due
-  PERFORM pgsnow.refuse_if_retired();
-  s := pgsnow.read_space();
-  now_ms := pgsnow.now_ms();
-  FOR i IN 1 .. cardinality(groups) LOOP
-    -- It starts as a grant would (C2). Take the worker that can start first, and spare the quick ones if that costs no time.
-    SELECT w.worker, start_ms, count(*) OVER () AS free INTO picked
-      FROM pgsnow.worker AS w, pgsnow.is_quick(w.worker, s.quick_fence) AS quick,
-           greatest(w.reserved_until, CASE WHEN quick THEN s.quick_fence ELSE s.fence END, now_ms) AS start_ms
-     WHERE pgsnow.is_free(w, s, now_ms)
-     ORDER BY start_ms, quick, w.worker LIMIT 1;
-    IF (picked.free >= 2) IS NOT TRUE THEN
-      RAISE 'pgsnow: the range %-% has too few free workers to give one to each Citus node: widen it with ''pgsnow set-range'', or close providers',
-        s.first_worker, s.last_worker USING ERRCODE = 'PS003';
-    END IF;
-    PERFORM pgsnow.take_out_worker(picked.worker, NULL);
-    PERFORM pgsnow.define_nodes(pgsnow.node_workers(), coalesce(jsonb_agg(t), '[]') ||
-        jsonb_build_object('groupid', groups[i], 'ticket', new_tickets[i], 'worker', picked.worker, 'start_ms', picked.start_ms))
-       FROM pgsnow.node_tickets() AS t WHERE t.groupid <> groups[i];
-  END LOOP;
-  RETURN waiting || new_tickets;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.assign_nodes IS 'Internal. Gives a worker to each Citus node that needs one. Returns the tickets of those that wait to start.';
-
-CREATE FUNCTION pgsnow.start_nodes(tickets uuid[]) RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
-AS $pgsnow$
-DECLARE
-  latest CONSTANT bigint := (SELECT max(start_ms) FROM pgsnow.node_tickets() WHERE ticket = ANY (tickets));
-BEGIN
-  IF NOT tickets <@ ARRAY(SELECT ticket FROM pgsnow.node_tickets()) THEN
-    RAISE 'pgsnow: the Citus nodes were stopped meanwhile, or the coordinator failed over: run ''pgsnow migrate'' again' USING ERRCODE = 'PS003';
-  ELSIF latest > pgsnow.now_ms() + 40000 THEN
-    RAISE 'pgsnow: a fence keeps the Citus nodes from minting until %: run ''pgsnow migrate'' again then', pgsnow.from_ms(latest)
-      USING ERRCODE = 'PS003';
-  END IF;
-  PERFORM pg_sleep((latest + 1 - pgsnow.now_ms()) / 1000.0); -- C2
-  PERFORM pgsnow.share_rights(tickets);
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.start_nodes IS 'Internal. Starts the Citus nodes with these tickets, which the standbys must have, and brings the rights on all nodes up to date.';
-
-CREATE FUNCTION pgsnow.share_rights(tickets_to_start uuid[] DEFAULT '{}') RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
-AS $pgsnow$
-DECLARE
-  readers text[];
-  minters text[];
-  role    regrole;
-  node    record;
-BEGIN
-  PERFORM pg_advisory_xact_lock(1885827950, 0);
-  IF NOT EXISTS (SELECT FROM pgsnow.citus_nodes() WHERE ticket IS NOT NULL) THEN
-    RETURN;
-  END IF;
-  SELECT array_agg(DISTINCT name), coalesce(array_agg(DISTINCT name) FILTER (WHERE mints), '{}') INTO readers, minters
-    FROM (SELECT (aclexplode(coalesce(nspacl, acldefault('n', nspowner)))).*, false AS mints FROM pg_namespace WHERE nspname = 'pgsnow'
-           UNION ALL
-          SELECT (aclexplode(relacl)).*, true FROM pg_class WHERE oid = 'pgsnow.counter'::regclass) AS acl,
-         coalesce(pg_get_userbyid(nullif(grantee, 0))::text, 'public') AS name
-   WHERE privilege_type = 'USAGE';
-
-  -- A role that is older than the cluster is not on the nodes. Citus creates it there when it gets a right on a shared function.
-  FOR role IN
-    SELECT oid FROM pg_roles WHERE rolname = ANY (readers) AND NOT starts_with(rolname, 'pg_')
-       AND oid NOT IN (SELECT objid FROM pg_dist_object WHERE classid = 'pg_authid'::regclass)
-  LOOP
-    PERFORM pgsnow.run_ddl(format('GRANT EXECUTE ON FUNCTION %I.own_next_id(bigint) TO %s', 'pgsnow', role), on_all_nodes => true);
-  END LOOP;
-
-  FOR node IN SELECT t.* FROM pgsnow.citus_nodes() AS n JOIN pgsnow.node_tickets() AS t USING (ticket) WHERE active LOOP
-    -- One statement, so that a node never mints with other rights than these.
-    PERFORM pgsnow.ask_node(node.groupid, format('SELECT %I.node_set_rights(%L, %L)', 'pgsnow', readers, minters) ||
-      CASE WHEN node.ticket = ANY (tickets_to_start)
-           THEN format(' FROM %I.node_start(%L, %s, %s, %s)', 'pgsnow', node.ticket, node.groupid, node.worker, node.start_ms) ELSE '' END);
-  END LOOP;
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.share_rights IS 'Internal. Lets the same roles decode and mint on the Citus nodes as here.';
-
-CREATE FUNCTION pgsnow.stop_nodes() RETURNS integer
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '60s'
-AS $pgsnow$
-DECLARE
-  tickets uuid[];
-  answers jsonb[];
-BEGIN
-  PERFORM pgsnow.begin_change();
-  PERFORM pg_advisory_xact_lock(1885827950, 0);
-  PERFORM pgsnow.read_space(); -- its lock also brings in what the last installer has defined
-  IF NOT pgsnow.is_shared() THEN
-    RETURN 0;
-  END IF;
-  -- Stop none unless all can be reached. Those without a ticket are stopped too, since a restored coordinator may have forgotten one.
-  PERFORM pgsnow.ask_node(groupid, 'SELECT pgsnow.node_report()') FROM pgsnow.citus_nodes();
-  SELECT array_agg(ticket), array_agg(pgsnow.ask_node(groupid, 'SELECT pgsnow.node_reset(NULL)')::jsonb)
-    INTO tickets, answers FROM pgsnow.citus_nodes();
-  PERFORM pgsnow.record_stops(answers, tickets);
-  RETURN coalesce(cardinality(answers), 0);
-END $pgsnow$;
-COMMENT ON FUNCTION pgsnow.stop_nodes IS 'Stops next_id() on every Citus node but the coordinator, until ''pgsnow migrate'' runs again. Returns how many nodes there are.';

@@ -15,13 +15,17 @@ import (
 // readingOrder is the outline of schema.sql. A section opens with the latest comment in the migrations
 // that starts with its heading. The functions that no section names come last.
 var readingOrder = []struct{ heading, functions string }{
-	{"Granting.", "acquire_leases begin_grant begin_change incarnation fence_new_incarnation grant_range release is_quick start_quick_workers"},
+	{"Granting.", "acquire_leases begin_grant begin_change incarnation fence_new_incarnation grant_range is_quick start_quick_workers"},
 	{"Who gets which worker.", "renew_leases claim_workers keep_bridges lock_free_workers is_free is_leasable has_just_lapsed notice acquire"},
+	{"What a short job calls", "claim_idle release"},
 	{"Guarding the rows.", "keep_marks keep_fences keep_versions enable_replica_triggers"},
 	{"Operating.", "lock_space fence fence_until reset_fence set_worker_range define_first_worker initialize"},
 	{"Raising the horizon.", "announce_horizon adopt_horizon define_fence_horizon"},
 	{"Moving the space to another database", "await_cutover retire take_over is_retired refuse_if_retired define_cutover_state cutover_state"},
-	{"Minting in SQL.", "define_next_id catch_up move_counter close_counter define_counter_floor counter_top advance_counter"},
+	{"Minting in SQL.", "define_next_id next_id_body catch_up move_counter close_counter define_counter_floor counter_top advance_counter hold_counter"},
+	{"Citus.", "citus_group run_ddl define_nodes own_next_id own_worker is_shared refuse_while_nodes_mint"},
+	{"What runs on a Citus node", "node_reset node_start node_report node_set_rights node_catch_up node_move_counter node_close_counter"},
+	{"How the coordinator directs", "share_functions assign_nodes start_nodes stop_nodes record_stops take_out_worker share_rights needs_sharing citus_nodes ask_node"},
 	{"Reading IDs.", "id_time id_worker id_sequence min_id max_id id_to_crockford id_from_crockford check_id reject_id check_time from_ms"},
 	{"Roles.", "role_rights set_rights grant_minting grant_reading revoke_minting"},
 }

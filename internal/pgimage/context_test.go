@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -70,7 +71,7 @@ func newUser(t *testing.T) user {
 
 func (u user) run(env []string, program string, args ...string) string {
 	cmd := exec.CommandContext(u.t.Context(), program, args...)
-	cmd.Env = append(env, u.env...)
+	cmd.Env = slices.Concat(env, u.env)
 	out, _ := cmd.CombinedOutput() // the tests judge by what it says
 	return string(out)
 }

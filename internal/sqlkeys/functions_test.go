@@ -164,7 +164,7 @@ func BenchmarkSQL(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			var ours, uuid time.Duration
 			for b.Loop() {
-				ours += spent("pgsnow_keys."+call)
+				ours += spent("pgsnow_keys." + call)
 				uuid += spent("gen_random_uuid()::text")
 			}
 			b.ReportMetric(float64(ours)/float64(b.N*rows), "ns/op")

@@ -23,6 +23,7 @@ CREATE OR REPLACE FUNCTION {{.}}.fence_until(until timestamptz) RETURNS timestam
 CREATE OR REPLACE FUNCTION {{.}}.reset_fence() RETURNS integer;
 CREATE OR REPLACE FUNCTION {{.}}.set_worker_range(first integer, last integer) RETURNS void;
 CREATE OR REPLACE FUNCTION {{.}}.initialize() RETURNS void;
+CREATE OR REPLACE FUNCTION {{.}}.stop_nodes() RETURNS integer;
 
 -- These exist only after the migration from "pgsnow sql keys".
 CREATE SCHEMA IF NOT EXISTS pgsnow_keys;

@@ -90,7 +90,7 @@ func TestPatroniAgentDies(t *testing.T) {
 	c.split()
 
 	// The older libraries with a list of hosts stay behind, and knock at the old primary until their leases end.
-	movers, stayers := append(proxied, listed[0]), listed[1:]
+	movers, stayers := slices.Concat(proxied, listed[:1]), listed[1:]
 	follow(c.standby.server, movers...)
 	time.Sleep(time.Until(time.UnixMilli(c.standby.fence())))
 	for _, app := range stayers {
