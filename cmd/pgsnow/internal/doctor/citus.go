@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 
@@ -24,31 +25,45 @@ type citusNode struct {
 	HasCopy          bool // of the coordinator's counter
 }
 
-// surveyCoordinator is survey. Where the first URL led only to Citus worker nodes,
-// as a balancer's may, it looks again.
-func surveyCoordinator(ctx context.Context, urls []*pgx.ConnConfig) ([][]*host, error) {
-	for try := 1; ; try++ {
-		lists, err := survey(ctx, urls)
-		if err != nil || slices.ContainsFunc(lists[0], func(h *host) bool { return h.workerNode == nil }) {
-			return lists, err
+// dial connects to the hosts of one URL. Where none leads further than to a Citus worker node,
+// it tries those hosts again, since each may be a balancer.
+func dial(ctx context.Context, hosts []*host) {
+	for try, left := 1, slices.Clone(hosts); len(left) > 0; try++ {
+		var dialing sync.WaitGroup
+		for _, h := range left {
+			dialing.Go(func() { h.conn, h.err = connectUnlessWorkerNode(ctx, h.config) })
 		}
-		if node := lists[0][0].workerNode; try >= node.Tries {
-			return nil, *node
+		dialing.Wait()
+		if slices.ContainsFunc(left, func(h *host) bool { return h.err == nil }) {
+			return
 		}
+		left = slices.DeleteFunc(left, func(h *host) bool {
+			node, isNode := errors.AsType[citus.WorkerNodeError](h.err)
+			return !isNode || try >= node.Tries
+		})
 	}
 }
 
-// readWorkerNode notes whether the host is a Citus worker node.
-func (h *host) readWorkerNode(ctx context.Context, tx pgx.Tx) error {
-	installed, err := citus.Installed(ctx, tx)
+func connectUnlessWorkerNode(ctx context.Context, config *pgx.ConnConfig) (*pgx.Conn, error) {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, config.ConnectTimeout)
+	defer cancel()
+	installed, err := citus.Installed(ctx, conn)
 	if installed {
-		err = citus.ExpectCoordinator(ctx, tx.Conn().PgConn())
+		err = citus.ExpectCoordinator(ctx, conn.PgConn())
 	}
-	if node, ok := errors.AsType[citus.WorkerNodeError](err); ok {
-		h.workerNode, err = &node, nil
+	if err != nil {
+		_ = conn.Close(ctx) // err says more
+		return nil, err
 	}
-	return err
+	return conn, nil
 }
+
+// isWorkerNode reports whether providers pass over the host for that reason. The check citus looks at such nodes.
+func (h *host) isWorkerNode() bool { return errors.As(h.err, new(citus.WorkerNodeError)) }
 
 func (e *exam) readCitus(ctx context.Context) error {
 	return reading(ctx, e.pool, func(tx pgx.Tx) (err error) {

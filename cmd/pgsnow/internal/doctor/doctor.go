@@ -120,7 +120,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, schema string, skip []string, 
 		return []Finding{{Check: "primary", Status: Problem, Detail: err.Error(), Advice: "Providers refuse to start here. Install the ID space on PostgreSQL."}}, nil
 	}
 	config := pool.Config()
-	urls, err := surveyCoordinator(ctx, append([]*pgx.ConnConfig{config.ConnConfig}, peers...))
+	urls, err := survey(ctx, append([]*pgx.ConnConfig{config.ConnConfig}, peers...))
 	if err != nil {
 		return nil, err
 	}

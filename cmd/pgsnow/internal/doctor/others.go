@@ -36,7 +36,7 @@ func (e *exam) hosts(context.Context) ([]Finding, error) {
 				findings = append(findings, problem(
 					fmt.Sprintf("%s and %s are both writable primaries, so they mint the same IDs", other.host, h),
 					e.stopOne()+" If you are moving from one to the other, use 'pgsnow cutover' instead.")...)
-			} else if h.err != nil && !slices.ContainsFunc(urlHosts, answered) && serving(urlHosts, e.schema) != nil {
+			} else if h.err != nil && !h.isWorkerNode() && !slices.ContainsFunc(urlHosts, answered) && serving(urlHosts, e.schema) != nil {
 				findings = append(findings, skipped(fmt.Sprintf("%s may or may not be a second primary: %v", h, h.err))...)
 			}
 		}

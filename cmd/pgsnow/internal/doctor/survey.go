@@ -15,7 +15,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/pgsnow/pgsnow/internal/citus"
 	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
@@ -27,14 +26,13 @@ type host struct {
 	address string          // host:port/database
 	ip      string          // set where the host's name has several addresses
 	config  *pgx.ConnConfig // leads to this address alone
+	conn    *pgx.Conn       // during the survey
 
 	err      error // why it could not be examined
 	again    bool  // an earlier host led to the same database
 	standby  bool
 	readOnly bool // by default, for this role
 	sites    []*site
-
-	workerNode *citus.WorkerNodeError // set where it is one, which providers pass over
 }
 
 func (h *host) String() string {
@@ -77,11 +75,9 @@ func survey(ctx context.Context, urls []*pgx.ConnConfig) ([][]*host, error) {
 			lists[i] = append(lists[i], h.eachAddress(ctx)...)
 		}
 	}
-	hosts := slices.Concat(lists...)
-	conns := make([]*pgx.Conn, len(hosts))
 	var dialing sync.WaitGroup
-	for i, h := range hosts {
-		dialing.Go(func() { conns[i], h.err = pgx.ConnectConfig(ctx, h.config) })
+	for _, hosts := range lists {
+		dialing.Go(func() { dial(ctx, hosts) })
 	}
 	dialing.Wait()
 
@@ -89,15 +85,17 @@ func survey(ctx context.Context, urls []*pgx.ConnConfig) ([][]*host, error) {
 	// advisory lock and keeps it to the end, so only the first visit to a database gets it.
 	lock := rand.Int64()
 	var holders []pgx.Tx
-	for i, h := range hosts {
+	for _, h := range slices.Concat(lists...) {
 		if h.err == nil {
-			defer conns[i].Close(ctx)
+			defer h.conn.Close(ctx)
 			var tx pgx.Tx
-			if tx, h.err = h.visit(ctx, conns[i], lock); tx != nil {
+			if tx, h.err = h.visit(ctx, lock); tx != nil {
 				holders = append(holders, tx)
 			}
 		}
-		h.err = pg.ExplainServer(h.err)
+		if !h.isWorkerNode() {
+			h.err = pg.ExplainServer(h.err)
+		}
 	}
 	var lost error // a lock that was lost early may have let one database count twice
 	for _, tx := range holders {
@@ -107,19 +105,16 @@ func survey(ctx context.Context, urls []*pgx.ConnConfig) ([][]*host, error) {
 }
 
 // visit reads the database of h. If this is its first visit, it returns the transaction that holds the lock.
-func (h *host) visit(ctx context.Context, conn *pgx.Conn, lock int64) (pgx.Tx, error) {
+func (h *host) visit(ctx context.Context, lock int64) (pgx.Tx, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*h.config.ConnectTimeout)
 	defer cancel()
-	tx, err := begin(ctx, conn)
+	tx, err := begin(ctx, h.conn)
 	if err != nil {
 		return nil, err
 	}
 	err = rowOf(ctx, tx, "SELECT NOT pg_try_advisory_xact_lock($1), pg_is_in_recovery(), current_setting('default_transaction_read_only')::boolean", lock).
 		Scan(&h.again, &h.standby, &h.readOnly)
-	if err == nil {
-		err = h.readWorkerNode(ctx, tx)
-	}
-	if err == nil && !h.again && h.workerNode == nil { // the check citus looks at the nodes
+	if err == nil && !h.again {
 		h.sites, err = readSites(ctx, tx, h)
 	}
 	if err != nil || h.again {
@@ -174,7 +169,7 @@ func (h *host) eachAddress(ctx context.Context) []*host {
 func serving(hosts []*host, schema string) *host {
 	for _, fits := range []func(*host) bool{
 		func(h *host) bool { s := h.site(schema); return s != nil && s.grants() && !h.readOnly },
-		func(h *host) bool { return !h.standby && h.workerNode == nil },
+		func(h *host) bool { return !h.standby },
 		func(*host) bool { return true },
 	} {
 		if i := slices.IndexFunc(hosts, func(h *host) bool { return h.err == nil && fits(h) }); i >= 0 {
