@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -162,6 +163,22 @@ func TestApplicationPreparesNewNodesAtStart(t *testing.T) {
 	c.wantOwnWorkers()
 }
 
+func TestReplicasPrepareANodeAtOnce(t *testing.T) {
+	c := newPrepared(t, 1)
+	c.add(newServer(t))
+	errs := make([]error, 6)
+	var replicas sync.WaitGroup
+	for i := range errs {
+		pool := pgtest.Connect(t, c.url("owner"))
+		replicas.Go(func() { errs[i] = migrations.Upgrade(t.Context(), pool, migrations.Config{}) })
+	}
+	replicas.Wait()
+	must.OK(t, errors.Join(errs...))
+	if workers := c.wantOwnWorkers(); !slices.Equal(workers, []int{1023, 32, 33}) {
+		t.Fatalf("the workers are %v", workers)
+	}
+}
+
 func TestNothingIsInstalledOnAWorkerNode(t *testing.T) {
 	c := newPrepared(t, 1)
 	node := c.workers[0]
@@ -207,6 +224,19 @@ func TestTablesThatCitusManages(t *testing.T) {
 			c.wantHealthy()
 		})
 	}
+}
+
+func TestTableThatWasHandedToCitus(t *testing.T) {
+	c := newPrepared(t, 1)
+	c.exec("owner", `SELECT citus_add_local_table_to_metadata('pgsnow.space')`)
+	c.refuses([]string{"migrate"}, "Citus manages")
+	c.wantDiagnosis("Citus manages pgsnow.space", "DROP SCHEMA pgsnow CASCADE")
+
+	c.exec("owner", `DROP SCHEMA pgsnow CASCADE`)
+	c.run("migrate", "--grant", "app")
+	c.run("fence")
+	c.wantOwnWorkers()
+	c.wantHealthy()
 }
 
 // remove uninstalls a space, as soon as its last ID lies in the past.

@@ -4,6 +4,7 @@ package citus
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -34,12 +35,14 @@ func TestNextIDOnEveryNodeAndKindOfTable(t *testing.T) {
 				for _, node := range c.nodes() {
 					node.exec("app", `INSERT INTO `+name+` (tenant) VALUES (1)`)
 					node.exec("app", `INSERT INTO `+name+` (tenant) VALUES (2), (3)`)
+					// After five runs, the server keeps one plan for all.
+					node.exec("app", `PREPARE one AS INSERT INTO `+name+` (tenant) VALUES (4);`+strings.Repeat(`EXECUTE one;`, 10))
 					must.OK(t, node.copyRows("app", table, 5000)) // more than a millisecond holds
 					node.exec("app", `INSERT INTO `+name+` (tenant) SELECT generate_series(1, 1000)`)
 					node.exec("app", `INSERT INTO `+name+` (tenant) SELECT tenant FROM source`)
 					node.exec("app", `INSERT INTO `+name+` (tenant) SELECT tenant + 1 FROM source`) // the nodes repartition these
 				}
-				if rows := c.wantNoRepeat(name); rows != 3*8003 {
+				if rows := c.wantNoRepeat(name); rows != 3*8013 {
 					t.Fatalf("%s has %d rows", name, rows)
 				}
 			}
@@ -50,7 +53,7 @@ func TestNextIDOnEveryNodeAndKindOfTable(t *testing.T) {
 				decoded := value[int](node, "app", `SELECT count(*) FROM by_id
 					WHERE id BETWEEN pgsnow.min_id(pgsnow.id_time(id)) AND pgsnow.max_id(pgsnow.id_time(id)) AND id <= pgsnow.max_id(now())
 					  AND pgsnow.id_worker(id) + pgsnow.id_sequence(id) > 0 AND pgsnow.id_from_crockford(pgsnow.id_to_crockford(id)) = id`)
-				if decoded != 3*8003 {
+				if decoded != 3*8013 {
 					t.Fatalf("the decoders agree on %d rows", decoded)
 				}
 			}

@@ -104,7 +104,7 @@ func TestCutover(t *testing.T) {
 		t.Fatalf("a new node mints %d, below an old node's %d", first, highest)
 	}
 
-	old.run("cutover", "--from", next.url("owner"), "--to", old.url("owner"))
+	old.run("cutover", "--from", urlOf("owner", next.workers[0].host(), next.host()), "--to", urlOf("owner", balancer(t, old.workers[0], old.workers[1], old.server)))
 	old.wantOwnWorkers()
 	next.workers[0].wantRefusal()
 
@@ -147,4 +147,46 @@ func TestDumpRestoredIntoAnotherCluster(t *testing.T) {
 	next.run("cutover", "--from", next.url("owner"), "--to", plain.url("owner"))
 	plain.worker()
 	plain.wantHealthy()
+}
+
+// Citus sends a disabled node nothing, but clients can still reach it and mint there.
+func TestDisabledNodeCountsAsMinting(t *testing.T) {
+	c := newCluster(t, 2)
+	c.run("migrate", "--grant", "app")
+	node := c.workers[1]
+	c.exec("postgres", fmt.Sprintf(`SELECT citus_disable_node('127.0.0.1', %d, synchronous => true)`, node.port))
+	wantText(t, c.run("status"), fmt.Sprintf("worker %d, and disabled in Citus", node.worker()))
+	c.refuses([]string{"set-range", "20-33"}, "given to a Citus node")
+	c.exec("owner", `SELECT pgsnow.stop_nodes()`)
+	node.wantRefusal()
+
+	c.run("migrate")
+	node.wantRefusal()
+	c.exec("postgres", fmt.Sprintf(`SELECT citus_activate_node('127.0.0.1', %d)`, node.port))
+	c.wantDiagnosis(node.host(), "not prepared")
+	c.run("migrate")
+	c.wantOwnWorkers()
+}
+
+// This is the manual's recipe.
+func TestCloneOfACluster(t *testing.T) {
+	original := newPrepared(t, 1, "--horizon", "1s")
+	clone := &cluster{copyOf(t, original.url("postgres")), []*server{copyOf(t, original.workers[0].url("postgres"))}}
+	before := original.wantOwnWorkers()
+	for i, node := range slices.Backward(clone.nodes()) {
+		clone.exec("postgres", fmt.Sprintf(`SELECT citus_update_node(nodeid, '127.0.0.1', %d) FROM pg_dist_node WHERE nodeport = %d`, node.port, original.nodes()[i].port))
+	}
+	doctor := []string{"doctor", "--skip", "fsync", "--peer", urlOf("owner", balancer(t, original.workers[0], original.server))}
+	clone.refuses(doctor, "mint the same IDs")
+
+	clone.exec("owner", `SELECT pgsnow.stop_nodes()`)
+	original.run("set-range", "32-511")
+	clone.run("set-range", "512-1023")
+	clone.run("fence")
+	clone.run("migrate")
+	clone.run(doctor...)
+	if after := original.wantOwnWorkers(); after[1] != before[1] || slices.Min(clone.wantOwnWorkers()) < 512 {
+		t.Fatalf("the original went from the workers %v to %v, and the clone has %v", before, after, clone.wantOwnWorkers())
+	}
+	clone.refuses([]string{"doctor", "--peer", original.workers[0].url("owner")}, "cannot be examined: the server is a Citus worker node")
 }

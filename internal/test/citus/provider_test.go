@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"strings"
 	"sync"
 	"testing"
 
@@ -71,9 +72,12 @@ func TestProvidersFindTheCoordinator(t *testing.T) {
 				must.Get(ids.Next(t.Context()))
 				must.OK(t, ids.Close())
 			}
-			for _, args := range [][]string{{"status"}, {"doctor", "--skip", "fsync"}, {"migrate"}, {"next"}} {
-				_, err := pgsnow(urlOf("owner", hosts...), args...)
+			for _, args := range [][]string{{"status"}, {"doctor", "--skip", "fsync"}, {"migrate"}, {"next"}, {"set-range", "32-1023"}, {"set-horizon", "30s"}} {
+				out, err := pgsnow(urlOf("owner", hosts...), args...)
 				must.OK(t, err)
+				if strings.Contains(out, "second primary") {
+					t.Fatalf("a worker node is taken for a host that did not answer:\n%s", out)
+				}
 			}
 		})
 	}

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgerrcode"
+
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/rolling"
@@ -55,6 +57,7 @@ func TestAdoptBeforeDistributing(t *testing.T) {
 			out, _ := pgsnow(c.url("owner"), "plan", "orders") // the text matters, and not the exit status
 			wantText(t, out, "Citus manages")
 			c.refuses(append([]string{"sql"}, adopt...), "Citus manages")
+			c.refuses(append([]string{"sql", "widen", "items.order_id"}, flags...), "Citus manages")
 			wantError(t, c.psql("owner", writtenEarlier), "Citus manages")
 			c.wantNoHelper()
 
@@ -75,8 +78,11 @@ func TestPartitionBeforeDistributing(t *testing.T) {
 	c := newPrepared(t, 2)
 	c.grantOnNodes()
 	c.exec("owner", `CREATE TABLE clicks (id bigint PRIMARY KEY DEFAULT pgsnow.next_id()); CREATE TABLE late (LIKE clicks INCLUDING ALL)`)
+	writtenEarlier := c.write("partitions", "late")
 	c.exec("owner", `SELECT create_distributed_table('late', 'id')`)
 	c.refuses([]string{"sql", "partitions", "late"}, "Citus manages")
+	wantError(t, c.psql("owner", writtenEarlier), "Citus manages")
+	c.wantNoHelper()
 
 	must.OK(t, c.psql("owner", c.write("partitions", "clicks", "--interval", "day", "--ahead", "1")))
 	c.exec("owner", `SELECT create_distributed_table('clicks', 'id')`)
@@ -84,6 +90,7 @@ func TestPartitionBeforeDistributing(t *testing.T) {
 		t.Fatalf("%d partitions were added", added)
 	}
 	c.workers[0].exec("owner", `INSERT INTO clicks DEFAULT VALUES`)
+	c.wantHealthy()
 
 	// Make an old partition, which the table is too young to have.
 	c.exec("owner", `DROP TABLE clicks_old`)
@@ -123,6 +130,9 @@ func TestCountingStoresKeepLocalTables(t *testing.T) {
 
 	c.exec("owner", `SELECT create_distributed_table('pgsnow_rolling.rolling_id', 'app'); SELECT create_reference_table('pgsnow_rolling.rolling_sketch')`)
 	wantError(t, pgstore.Up(ctx, pool, cfg), "Citus distributes pgsnow_rolling.rolling_id, pgsnow_rolling.rolling_sketch", "undistribute_table")
+	// A store that was running must not prune there: a row's place on disk is also that of rows in other shards.
+	_, err := must.Get(pgstore.NewExact(pool, cfg)).Prune(ctx)
+	wantError(t, err, pgerrcode.FeatureNotSupported)
 	c.exec("owner", `SELECT undistribute_table('pgsnow_rolling.rolling_id'); SELECT undistribute_table('pgsnow_rolling.rolling_sketch')`)
 	wantCounts()
 
