@@ -65,7 +65,8 @@ func checkTargetIsFree(source, target *side) error {
 		return nil
 	}
 	otherSpace := old.Identity != next.Identity
-	// A copy has the old one's leases in its rows, and so counts as used only once it has granted itself.
+	// A copy has the old one's leases in its rows, and so counts as in use only once it has granted itself.
+	// That is forgotten at a restart, so a wider range is refused without it.
 	ownUse := otherSpace || target.hasGranted
 	switch {
 	case otherSpace && target.mayHaveMinted && !source.hasMinted:
@@ -74,7 +75,7 @@ func checkTargetIsFree(source, target *side) error {
 	case ownUse && target.used && (otherSpace || old.WorkerRange != next.WorkerRange):
 		return fmt.Errorf("%w: the new database holds another ID space (workers %s), which has been in use within the last %s; check the URL, or stop what mints there and wait that long",
 			ErrInvalidConfig, next.WorkerRange, next.Horizon)
-	case ownUse && target.mayHaveMinted && (old.WorkerRange.First < next.WorkerRange.First || old.WorkerRange.Last > next.WorkerRange.Last):
+	case target.mayHaveMinted && (old.WorkerRange.First < next.WorkerRange.First || old.WorkerRange.Last > next.WorkerRange.Last):
 		return fmt.Errorf("%w: the new database has been in use with the workers %s, and would get the old one's %s, which another shard may be using; check that the two are not swapped, and only if no other database has those workers, run 'pgsnow set-range %[3]s' on the new one first",
 			ErrInvalidConfig, next.WorkerRange, old.WorkerRange)
 	}

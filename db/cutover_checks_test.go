@@ -68,6 +68,8 @@ func TestSwappedCutoverIsRefused(t *testing.T) {
 		must.OK(t, db.SetWorkerRange(t.Context(), production, "", db.WorkerRange{First: 512, Last: 1023}))
 		usedLongAgo(t, production)
 		wantRefusal(t, stale, production, db.ErrInvalidConfig, "not swapped", stale, production)
+		pgtest.Exec(t, production, "VACUUM FULL pgsnow.worker") // counts as a restart
+		wantRefusal(t, stale, production, db.ErrInvalidConfig, "not swapped", stale, production)
 
 		// Where it is meant, the error's advice leads on.
 		must.OK(t, db.SetWorkerRange(t.Context(), production, "", db.WorkerRange{First: 32, Last: 1023}))

@@ -15,7 +15,8 @@ import (
 //
 // It first lengthens the fences, waits until the connected standbys have stored that, and only
 // then lengthens the leases. Where a standby stays behind it returns [ErrUnreachable]. However it
-// fails or is interrupted, minting goes on and no ID repeats, and calling it again finishes the change.
+// fails or is interrupted, minting goes on, and calling it again finishes the change. Until a call has
+// succeeded, promote no standby that was behind.
 // The warning, for people, is empty unless the role may not see how far the standbys are.
 //
 // It needs the schema's owner and schema version 3. Programs built with pgsnow v0.2 or earlier

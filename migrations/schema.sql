@@ -574,14 +574,21 @@ BEGIN
 END $pgsnow$;
 COMMENT ON FUNCTION pgsnow.keep_versions IS 'Internal. Passes over a replicated version row that is here already.';
 
--- After pg_restore --disable-triggers they no longer fire for a subscription. take_over() mends that.
+-- A tool that disables triggers and enables them again, as pg_restore --disable-triggers does, leaves
+-- them off for subscriptions. fence() and take_over() mend that.
 CREATE FUNCTION pgsnow.enable_replica_triggers() RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
+DECLARE
+  guard record;
 BEGIN
-  ALTER TABLE pgsnow.space ENABLE ALWAYS TRIGGER keep_fences;
-  ALTER TABLE pgsnow.worker ENABLE ALWAYS TRIGGER keep_marks;
-  ALTER TABLE pgsnow.pgsnow_version ENABLE ALWAYS TRIGGER keep_versions;
+  FOR guard IN
+    SELECT tgrelid::regclass AS guarded, tgname FROM pg_trigger
+     WHERE tgfoid IN ('pgsnow.keep_fences'::regproc, 'pgsnow.keep_marks'::regproc, 'pgsnow.keep_versions'::regproc)
+       AND tgenabled <> 'A'
+  LOOP
+    EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', guard.guarded, guard.tgname);
+  END LOOP;
 END $pgsnow$;
 COMMENT ON FUNCTION pgsnow.enable_replica_triggers IS 'Internal. Has our triggers fire for every writer, subscriptions included.';
 
@@ -614,6 +621,7 @@ DECLARE
 BEGIN
   PERFORM pg_sequence_last_value('pgsnow.counter');
   now_ms := pgsnow.lock_space();
+  PERFORM pgsnow.enable_replica_triggers();
   UPDATE pgsnow.space
      SET fence = greatest(fence, now_ms + horizon_ms + skew_ms),
          quick_fence = CASE WHEN quick_fence IS NOT NULL THEN greatest(quick_fence, now_ms + horizon_ms + skew_ms) END;
@@ -909,13 +917,12 @@ BEGIN
 END $pgsnow$;
 COMMENT ON FUNCTION pgsnow.is_retired IS 'Internal. A space is retired while its counter has a ceiling.';
 
--- On this SQLSTATE every library drops its connection, and so follows its endpoint.
 CREATE FUNCTION pgsnow.refuse_if_retired() RETURNS void
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 BEGIN
   IF pgsnow.is_retired() THEN
-    RAISE 'pgsnow: this ID space was retired by a cut-over to %: connect to that database, or bring this one back with ''pgsnow cutover''',
+    RAISE 'pgsnow: this ID space was retired by a cut-over to %: connect to that database, or bring this one back with ''pgsnow cutover --from THAT_URL --to THIS_URL''',
       coalesce((pgsnow.cutover_state()).successor_name, 'another') USING ERRCODE = 'read_only_sql_transaction';
   END IF;
 END $pgsnow$;
@@ -944,7 +951,7 @@ COMMENT ON FUNCTION pgsnow.cutover_state IS 'Internal. What this database knows 
 ----------------------------------------------------------------------------------------------------
 -- Minting in SQL. The counter holds (ms << 22) + (generation << 12) + n, with ms counted from
 -- 1567906170596. Only n below 4096 is issued, and the values above that are a gap. The comments
--- cite the invariants N1 to N5 of docs/guarantees.md.
+-- cite the invariants N1 to N6 of docs/guarantees.md.
 --
 -- Nothing here opens a subtransaction. Citus would pass it on to its nodes, which breaks a COPY.
 
@@ -1005,7 +1012,8 @@ CREATE FUNCTION pgsnow.catch_up() RETURNS bigint
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
 AS $pgsnow$
 DECLARE
-  counter CONSTANT regclass := 'pgsnow.counter';
+  counter  regclass;
+  size     bigint;
   slot     bigint;
   tag      bigint;
   ms       bigint;
@@ -1015,11 +1023,12 @@ DECLARE
   to_ms    bigint;
   to_n     bigint;
 BEGIN
-  IF (pg_sequence_parameters(counter)).minimum_value > 0 THEN -- as Citus sets it
-    RAISE 'pgsnow: this Citus node has only a copy of the coordinator''s counter: run ''pgsnow migrate'' on the coordinator'
-      USING ERRCODE = 'object_not_in_prerequisite_state';
-  END IF;
   LOOP
+    counter := 'pgsnow.counter'; -- in the loop, since a copy may take the schema's name
+    IF (pg_sequence_parameters(counter)).minimum_value > 0 THEN -- as Citus sets it
+      RAISE 'pgsnow: this Citus node has only a copy of the coordinator''s counter: run ''pgsnow migrate'' on the coordinator'
+        USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
     n := nextval(counter); -- also holds off set_worker_range(), so the slot is current (N3)
     slot := pgsnow.next_id_slot();
     tag := (slot & 1023) << 12;
@@ -1043,6 +1052,9 @@ BEGIN
       IF to_ms % 67108864 = 0 THEN
         to_n := 2097152;
       END IF;
+      -- A running statement learns that a schema was renamed only when it takes a new lock, as asking for a size does.
+      -- If a copy has taken this schema's name, the move then fails, and the loop goes on with the copy's counter (N6).
+      size := pg_relation_size(counter);
       CONTINUE WHEN NOT pgsnow.move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
@@ -1067,7 +1079,8 @@ COMMENT ON FUNCTION pgsnow.catch_up IS 'Internal. The slow path of next_id(): mo
 --
 -- The lock is a session's, since a transaction's could not be freed before the commit. So no error
 -- may come between taking and freeing it. Both happen in one expression, in which the server looks
--- for no cancel and nothing can overflow. The caller's nextval() has met any error that setval() could.
+-- for no cancel and nothing can overflow. The right to set the counter is checked first, and the caller's
+-- nextval() has met any other error that setval() could.
 CREATE FUNCTION pgsnow.move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint) RETURNS boolean
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
@@ -1078,6 +1091,8 @@ BEGIN
   IF to_ms >= least(3766929426148 - (1567906170596), 2199023255551) THEN
     PERFORM pgsnow.check_time(to_ms + (1567906170596)); -- raises the error for the end of the layout
     RAISE 'pgsnow: the counter of next_id() has reached its end' USING ERRCODE = 'sequence_generator_limit_exceeded';
+  ELSIF NOT has_sequence_privilege(counter, 'UPDATE') THEN
+    RAISE 'pgsnow: only the owner may move the counter of next_id()' USING ERRCODE = 'insufficient_privilege';
   END IF;
   FOR attempt IN 1 .. 10000 LOOP
     moved := CASE WHEN pg_try_advisory_lock(1885827951, counter::oid::integer) THEN (ARRAY[
@@ -1133,13 +1148,12 @@ CREATE FUNCTION pgsnow.counter_top() RETURNS bigint
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 DECLARE
-  counter CONSTANT regclass := 'pgsnow.counter';
-  drawn   CONSTANT bigint := nextval(counter); -- also holds off set_worker_range(), so the tag is current
-  tag     CONSTANT bigint := (pgsnow.next_id_slot() & 1023) << 12;
-  ms      bigint := (drawn - tag) >> 22;
+  drawn CONSTANT bigint := nextval('pgsnow.counter'); -- also holds off set_worker_range(), so the tag is current
+  tag   CONSTANT bigint := (pgsnow.next_id_slot() & 1023) << 12;
+  ms    bigint := (drawn - tag) >> 22;
 BEGIN
   WHILE pgsnow.close_counter(tag, ms, pgsnow.now_ms() - (1567906170596)) LOOP
-    ms := (nextval(counter) - tag) >> 22;
+    ms := (nextval('pgsnow.counter') - tag) >> 22;
   END LOOP;
   RETURN ms + (1567906170596);
 END $pgsnow$;
@@ -1448,7 +1462,8 @@ CREATE FUNCTION pgsnow.node_catch_up() RETURNS bigint
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
 AS $pgsnow$
 DECLARE
-  counter CONSTANT regclass := 'pgsnow.node_counter';
+  counter  regclass;
+  size     bigint;
   slot     bigint;
   tag      bigint;
   ms       bigint;
@@ -1459,6 +1474,7 @@ DECLARE
   to_n     bigint;
 BEGIN
   LOOP
+    counter := 'pgsnow.node_counter'; -- in the loop, since a copy may take the schema's name
     n := nextval(counter); -- also holds off set_worker_range(), so the slot is current (N3)
     slot := pgsnow.node_next_id_slot();
     tag := (slot & 1023) << 12;
@@ -1478,6 +1494,9 @@ BEGIN
       to_n := CASE WHEN n BETWEEN 4096 AND 2097152 - 1 AND ms > clock - 10 THEN 0
                    ELSE hashfloat8extended(date_part('epoch', clock_timestamp()), pg_backend_pid()) & (4096 - 1) END;
       to_ms := greatest(clock, ms + 1);
+      -- A running statement learns that a schema was renamed only when it takes a new lock, as asking for a size does.
+      -- If a copy has taken this schema's name, the move then fails, and the loop goes on with the copy's counter (N6).
+      size := pg_relation_size(counter);
       CONTINUE WHEN NOT pgsnow.node_move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
@@ -1502,7 +1521,8 @@ COMMENT ON FUNCTION pgsnow.node_catch_up IS 'Internal. catch_up() for the counte
 --
 -- The lock is a session's, since a transaction's could not be freed before the commit. So no error
 -- may come between taking and freeing it. Both happen in one expression, in which the server looks
--- for no cancel and nothing can overflow. The caller's nextval() has met any error that setval() could.
+-- for no cancel and nothing can overflow. The right to set the counter is checked first, and the caller's
+-- nextval() has met any other error that setval() could.
 CREATE FUNCTION pgsnow.node_move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint) RETURNS boolean
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
@@ -1513,6 +1533,8 @@ BEGIN
   IF to_ms >= least(3766929426148 - (1567906170596), 2199023255551) THEN
     PERFORM pgsnow.check_time(to_ms + (1567906170596)); -- raises the error for the end of the layout
     RAISE 'pgsnow: the counter of next_id() has reached its end' USING ERRCODE = 'sequence_generator_limit_exceeded';
+  ELSIF NOT has_sequence_privilege(counter, 'UPDATE') THEN
+    RAISE 'pgsnow: only the owner may move the counter of next_id()' USING ERRCODE = 'insufficient_privilege';
   END IF;
   FOR attempt IN 1 .. 10000 LOOP
     moved := CASE WHEN pg_try_advisory_lock(1885827951, counter::oid::integer) THEN (ARRAY[
@@ -2009,14 +2031,15 @@ BEGIN
         USING role, CASE r.kind WHEN 'SCHEMA' THEN 'pgsnow' ELSE r.name END, r.privilege;
       EXIT WHEN held = wanted;
       IF attempt = 1 THEN
-        IF NOT changed THEN -- find a Citus node that is down before any renewal waits for this transaction
+        IF NOT changed THEN -- find a Citus node that is down before anything waits for this transaction
           PERFORM pgsnow.ask_node(groupid, 'SELECT 1') FROM pgsnow.citus_nodes() WHERE active AND ticket IS NOT NULL;
           changed := true;
         END IF;
         -- A GRANT on the schema changes the incarnation. Carry a current one over, so that no fence is raised for it.
         was := NULL;
         IF r.kind = 'SCHEMA' AND current_setting('transaction_isolation') = 'read committed' THEN
-          LOCK pgsnow.space, pgsnow.worker IN EXCLUSIVE MODE;
+          -- This holds off a restore, and no renewal. One that overlaps our commit is refused by step 6 of acquire_leases().
+          LOCK pgsnow.space, pgsnow.worker IN ROW EXCLUSIVE MODE;
           was := pgsnow.incarnation();
         END IF;
         PERFORM pgsnow.run_ddl(

@@ -80,6 +80,16 @@ func TestDoctorFindsUnloggedTables(t *testing.T) {
 	wantSound(t, minter)
 }
 
+func TestDoctorFindsGuardsThatAToolTurnedOff(t *testing.T) {
+	t.Parallel()
+	owner := pgtest.URL(t)
+	minter := statusSpace(t, owner)
+	pgtest.Exec(t, pgtest.Connect(t, owner), "ALTER TABLE pgsnow.worker DISABLE TRIGGER ALL; ALTER TABLE pgsnow.worker ENABLE TRIGGER ALL")
+	wantProblem(t, minter, "writers", "keep_marks", "pgsnow fence")
+	cli(t, "", "fence", "--database-url", owner)
+	wantSound(t, minter)
+}
+
 func TestDoctorNeverAdvisesAResetAfterFenceUntil(t *testing.T) {
 	t.Parallel()
 	owner := pgtest.URL(t)

@@ -34,9 +34,10 @@ To move to another database, use "pgsnow cutover".
 
 --until is for a restore or a failover after the database's clock had been ahead.
 Give the highest time that the clock showed, plus the horizon, at most 7 days
-from now. No ID dated up to then is minted any more, so providers stop until
-then. To correct a time that was too late, stop the providers, give the right
-time, run "fence --reset" and then "fence", and only then start them again.
+from now. No ID dated up to then is minted any more, so providers stop until one
+horizon before it. To correct a time that was too late, stop the providers, give
+the right time, run "fence --reset" and then "fence", and only then start them
+again. The IDs of next_id() stay dated after the time that you gave first.
 
 --reset lowers the fence to the present, and every mark beyond the horizon too,
 but no fence below the time last given to --until. It is the way out after the
@@ -97,6 +98,9 @@ func fenceUntil(cmd *cobra.Command, pool *pgxpool.Pool, schema string, until tim
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), `The fence stands at %s. Providers stop minting until one horizon before then.
 next_id() goes on, with IDs dated after the time that you gave.
 `, fence.Format(fenceTime))
+	if err == nil && fence.After(until.Add(time.Millisecond)) {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The fence is later than that time, because --until never lowers it.")
+	}
 	return err
 }
 

@@ -73,5 +73,7 @@ func TestStoredSecretsAndDoctor(t *testing.T) {
 	expect(other, "doctor --database-url "+roleURL, 1, "differ")
 	pgtest.Exec(t, pool, "GRANT SELECT (secret) ON pgsnow_keys.secrets TO "+role)
 	follow(expect(other+","+old, "doctor", 1, role+" may use the table"), "REVOKE ALL ON pgsnow_keys")
+	pgtest.Exec(t, pool, "UPDATE pg_proc SET proacl = NULL WHERE pronamespace = 'pgsnow_keys'::regnamespace") // as after pg_restore --no-acl
+	follow(expect(other+","+old, "doctor", 1, "may make any row's key"), "REVOKE ALL ON FUNCTION")
 	expect(other+","+old, "doctor", 0, "the stored secrets are those in")
 }

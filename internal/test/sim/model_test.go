@@ -51,7 +51,7 @@ func TestModelMatchesSQL(t *testing.T) {
 	}
 	for _, what := range []string{
 		"ok", "wait", "lost", "full", "crowded", "clock", "replaced", "extra", "tie", "release",
-		"moved", "moved, first release", "bridge", "bridge_wait", "bridge_lost", "no_bridge", "bridge taken", "second bridge",
+		"moved", "moved, v0.1", "bridge", "bridge_wait", "bridge_lost", "no_bridge", "bridge taken", "second bridge",
 		"restore", "fence", "reset_fence", "marks reset", "set_worker_range", "down: true", "down: false",
 		"upgrade", "retire", "refused as retired", "take_over", "take_over alone", "replicate",
 		"announce_horizon: true", "announce_horizon: false", "adopt_horizon: true", "adopt_horizon: false", "fence_until",
@@ -228,7 +228,7 @@ func (w *twin) claimsIn(reply lease.Reply, req lease.Request) (claims []lease.An
 		w.seen[string(a.Status)]++
 		if i := slices.IndexFunc(live, func(l lease.Lease) bool { return l.Worker == a.Worker }); i >= 0 && answersRenewal(a, req) {
 			if live = slices.Delete(live, i, i+1); a.Status == lease.Lost {
-				w.seen["moved, first release"]++
+				w.seen["moved, v0.1"]++
 			}
 			continue
 		}

@@ -52,7 +52,7 @@ func eventNames() [events]string {
 		answeredCrowded: "answers of crowded", answeredClock: "answers of clock", answeredReplaced: "answers of replaced",
 		answeredRetired: "calls to a retired space", answeredMoved: "answers of moved", answeredBridge: "grants to bridges",
 		answeredBridgeWait: "answers of bridge_wait", answeredBridgeLost: "answers of bridge_lost", answeredNoBridge: "answers of no_bridge",
-		mainOnQuick: "grants to main leases on quick workers", firstReleaseOnQuick: "of those to the first release", bridgeTaken: "workers taken from bridges",
+		mainOnQuick: "grants to main leases on quick workers", firstReleaseOnQuick: "of those to v0.1", bridgeTaken: "workers taken from bridges",
 		upgraded: "upgrades", lostUpgrade: "lost upgrades", restored: "restored copies", cutOver: "cut-overs", cutOverKilled: "cut-overs killed half-way",
 		takenOverAlone: "cut-overs without the old database", wentBack: "cut-overs back", staleCutOver: "stale cut-over commands",
 		lateRows: "subscriptions that lagged past a cut-over", swappedBack: "copies swapped in by name and out again",

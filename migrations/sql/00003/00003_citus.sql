@@ -46,6 +46,7 @@ BEGIN
   PERFORM set_config(setting, was, true) WHERE was IS NOT NULL;
 END $pgsnow$;
 COMMENT ON FUNCTION {{schema}}.run_ddl IS 'Internal. Runs a statement that Citus must keep to this server, or else one that it must pass on.';
+REVOKE ALL ON FUNCTION {{schema}}.run_ddl FROM PUBLIC; -- or a gateway that exposes functions would run any SQL
 
 -- What the coordinator knows of its nodes is written into two functions. Emptying the tables, or
 -- loading other rows into them, then cannot make it forget a node that mints.

@@ -1,6 +1,6 @@
 -- Minting in SQL. The counter holds (ms << 22) + (generation << 12) + n, with ms counted from
 -- {{.CounterEpoch}}. Only n below {{.CounterSize}} is issued, and the values above that are a gap. The comments
--- cite the invariants N1 to N5 of docs/guarantees.md.
+-- cite the invariants N1 to N6 of docs/guarantees.md.
 --
 -- Nothing here opens a subtransaction. Citus would pass it on to its nodes, which breaks a COPY.
 
@@ -34,7 +34,8 @@ COMMENT ON FUNCTION {{schema}}.lead_end IS 'Internal. A millisecond by which the
 --
 -- The lock is a session's, since a transaction's could not be freed before the commit. So no error
 -- may come between taking and freeing it. Both happen in one expression, in which the server looks
--- for no cancel and nothing can overflow. The caller's nextval() has met any error that setval() could.
+-- for no cancel and nothing can overflow. The right to set the counter is checked first, and the caller's
+-- nextval() has met any other error that setval() could.
 CREATE FUNCTION {{schema}}.{{.Own}}move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint) RETURNS boolean
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
@@ -46,6 +47,8 @@ BEGIN
   IF to_ms >= least({{.EndMillis}} - ({{.CounterEpoch}}), {{.Mask 41}}) THEN
     PERFORM {{schema}}.check_time(to_ms + ({{.CounterEpoch}})); -- raises the error for the end of the layout
     RAISE 'pgsnow: the counter of next_id() has reached its end' USING ERRCODE = 'sequence_generator_limit_exceeded';
+  ELSIF NOT has_sequence_privilege(counter, 'UPDATE') THEN
+    RAISE 'pgsnow: only the owner may move the counter of next_id()' USING ERRCODE = 'insufficient_privilege';
   END IF;
   FOR attempt IN 1 .. 10000 LOOP
     moved := CASE WHEN pg_try_advisory_lock(1885827951, counter::oid::integer) THEN (ARRAY[
@@ -88,7 +91,8 @@ CREATE OR REPLACE FUNCTION {{schema}}.{{.Own}}catch_up() RETURNS bigint
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0
 AS $pgsnow$
 DECLARE
-  counter CONSTANT regclass := {{literal (print schema "." .Own "counter")}};
+  counter  regclass;
+  size     bigint;
   slot     bigint;
   tag      bigint;
   ms       bigint;
@@ -98,13 +102,14 @@ DECLARE
   to_ms    bigint;
   to_n     bigint;
 BEGIN
-  {{- if not .Own}}
-  IF (pg_sequence_parameters(counter)).minimum_value > 0 THEN -- as Citus sets it
-    RAISE 'pgsnow: this Citus node has only a copy of the coordinator''s counter: run ''pgsnow migrate'' on the coordinator'
-      USING ERRCODE = 'object_not_in_prerequisite_state';
-  END IF;
-  {{- end}}
   LOOP
+    counter := {{literal (print schema "." .Own "counter")}}; -- in the loop, since a copy may take the schema's name
+    {{- if not .Own}}
+    IF (pg_sequence_parameters(counter)).minimum_value > 0 THEN -- as Citus sets it
+      RAISE 'pgsnow: this Citus node has only a copy of the coordinator''s counter: run ''pgsnow migrate'' on the coordinator'
+        USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
+    {{- end}}
     n := nextval(counter); -- also holds off set_worker_range(), so the slot is current (N3)
     slot := {{schema}}.{{.Own}}next_id_slot();
     tag := (slot & 1023) << 12;
@@ -130,6 +135,9 @@ BEGIN
         to_n := {{.ClosedCount}};
       END IF;
       {{- end}}
+      -- A running statement learns that a schema was renamed only when it takes a new lock, as asking for a size does.
+      -- If a copy has taken this schema's name, the move then fails, and the loop goes on with the copy's counter (N6).
+      size := pg_relation_size(counter);
       CONTINUE WHEN NOT {{schema}}.{{.Own}}move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
@@ -152,13 +160,12 @@ CREATE FUNCTION {{schema}}.counter_top() RETURNS bigint
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 DECLARE
-  counter CONSTANT regclass := {{literal (print schema ".counter")}};
-  drawn   CONSTANT bigint := nextval(counter); -- also holds off set_worker_range(), so the tag is current
-  tag     CONSTANT bigint := ({{schema}}.next_id_slot() & 1023) << 12;
-  ms      bigint := (drawn - tag) >> 22;
+  drawn CONSTANT bigint := nextval({{literal (print schema ".counter")}}); -- also holds off set_worker_range(), so the tag is current
+  tag   CONSTANT bigint := ({{schema}}.next_id_slot() & 1023) << 12;
+  ms    bigint := (drawn - tag) >> 22;
 BEGIN
   WHILE {{schema}}.close_counter(tag, ms, {{schema}}.now_ms() - ({{.CounterEpoch}})) LOOP
-    ms := (nextval(counter) - tag) >> 22;
+    ms := (nextval({{literal (print schema ".counter")}}) - tag) >> 22;
   END LOOP;
   RETURN ms + ({{.CounterEpoch}});
 END $pgsnow$;

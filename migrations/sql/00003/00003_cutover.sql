@@ -1,3 +1,13 @@
+CREATE OR REPLACE FUNCTION {{schema}}.refuse_if_retired() RETURNS void
+  LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $pgsnow$
+BEGIN
+  IF {{schema}}.is_retired() THEN
+    RAISE 'pgsnow: this ID space was retired by a cut-over to %: connect to that database, or bring this one back with ''pgsnow cutover --from THAT_URL --to THIS_URL''',
+      coalesce(({{schema}}.cutover_state()).successor_name, 'another') USING ERRCODE = 'read_only_sql_transaction';
+  END IF;
+END $pgsnow$;
+
 CREATE OR REPLACE FUNCTION {{schema}}.define_cutover_state(number integer, ticket uuid, taken_over boolean, successor uuid, successor_name text)
   RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp

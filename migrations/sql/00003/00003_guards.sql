@@ -47,14 +47,21 @@ CREATE OR REPLACE TRIGGER keep_fences BEFORE INSERT OR UPDATE ON {{schema}}.spac
 CREATE OR REPLACE TRIGGER keep_versions BEFORE INSERT ON {{schema}}.pgsnow_version FOR EACH ROW
   EXECUTE FUNCTION {{schema}}.keep_versions();
 
--- After pg_restore --disable-triggers they no longer fire for a subscription. take_over() mends that.
+-- A tool that disables triggers and enables them again, as pg_restore --disable-triggers does, leaves
+-- them off for subscriptions. fence() and take_over() mend that.
 CREATE OR REPLACE FUNCTION {{schema}}.enable_replica_triggers() RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
+DECLARE
+  guard record;
 BEGIN
-  ALTER TABLE {{schema}}.space ENABLE ALWAYS TRIGGER keep_fences;
-  ALTER TABLE {{schema}}.worker ENABLE ALWAYS TRIGGER keep_marks;
-  ALTER TABLE {{schema}}.pgsnow_version ENABLE ALWAYS TRIGGER keep_versions;
+  FOR guard IN
+    SELECT tgrelid::regclass AS guarded, tgname FROM pg_trigger
+     WHERE tgfoid IN ({{literal (print schema ".keep_fences")}}::regproc, {{literal (print schema ".keep_marks")}}::regproc, {{literal (print schema ".keep_versions")}}::regproc)
+       AND tgenabled <> 'A'
+  LOOP
+    EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', guard.guarded, guard.tgname);
+  END LOOP;
 END $pgsnow$;
 COMMENT ON FUNCTION {{schema}}.enable_replica_triggers IS 'Internal. Has our triggers fire for every writer, subscriptions included.';
 SELECT {{schema}}.enable_replica_triggers();

@@ -25,6 +25,7 @@ DECLARE
 BEGIN
   PERFORM pg_sequence_last_value({{literal (print schema ".counter")}});
   now_ms := {{schema}}.lock_space();
+  PERFORM {{schema}}.enable_replica_triggers();
   UPDATE {{schema}}.space
      SET fence = greatest(fence, now_ms + horizon_ms + skew_ms),
          quick_fence = CASE WHEN quick_fence IS NOT NULL THEN greatest(quick_fence, now_ms + horizon_ms + skew_ms) END;

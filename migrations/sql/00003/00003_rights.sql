@@ -18,14 +18,15 @@ BEGIN
         USING role, CASE r.kind WHEN 'SCHEMA' THEN {{schemaText}} ELSE r.name END, r.privilege;
       EXIT WHEN held = wanted;
       IF attempt = 1 THEN
-        IF NOT changed THEN -- find a Citus node that is down before any renewal waits for this transaction
+        IF NOT changed THEN -- find a Citus node that is down before anything waits for this transaction
           PERFORM {{schema}}.ask_node(groupid, 'SELECT 1') FROM {{schema}}.citus_nodes() WHERE active AND ticket IS NOT NULL;
           changed := true;
         END IF;
         -- A GRANT on the schema changes the incarnation. Carry a current one over, so that no fence is raised for it.
         was := NULL;
         IF r.kind = 'SCHEMA' AND current_setting('transaction_isolation') = 'read committed' THEN
-          LOCK {{schema}}.space, {{schema}}.worker IN EXCLUSIVE MODE;
+          -- This holds off a restore, and no renewal. One that overlaps our commit is refused by step 6 of acquire_leases().
+          LOCK {{schema}}.space, {{schema}}.worker IN ROW EXCLUSIVE MODE;
           was := {{schema}}.incarnation();
         END IF;
         PERFORM {{schema}}.run_ddl(

@@ -9,7 +9,7 @@ local function onAllBuckets(command, ...)
 end
 
 -- Tells whether a dictionary that has lost its head left buckets behind, without
--- visiting all 256. Only one that the first release made can lack bucket 00.
+-- visiting all 256. Only one that v0.1 made can lack bucket 00.
 local function anyLeftovers()
   local buckets = {bucketPrefix .. '00'}
   for i = 9, #ARGV, 2 do

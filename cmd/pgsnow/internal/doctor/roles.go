@@ -43,7 +43,14 @@ func (e *exam) rights(ctx context.Context) ([]Finding, error) {
 	return ok(fmt.Sprintf("role %q may mint", role)), nil
 }
 
-// writers finds the roles that could make IDs repeat by changing the tables or the counter.
+// guardedVersion is the first schema version whose triggers fire for every writer.
+const guardedVersion = 3
+
+const guardsSQL = `SELECT tgname::text FROM pg_trigger JOIN pg_class AS c ON c.oid = tgrelid JOIN pg_namespace AS n ON n.oid = relnamespace
+	WHERE nspname = $1 AND tgname IN ('keep_marks', 'keep_fences') AND tgenabled <> 'A' ORDER BY 1`
+
+// writers finds the roles that could make IDs repeat by changing the tables or the counter, and
+// the guards against old rows that a tool has turned off.
 func (e *exam) writers(ctx context.Context) ([]Finding, error) {
 	findings, err := query(ctx, e.pool, func(row pgx.CollectableRow) (Finding, error) {
 		var role, rights, revoke string
@@ -54,6 +61,15 @@ func (e *exam) writers(ctx context.Context) ([]Finding, error) {
 			Advice: "Minting needs none of these. As the schema's owner, run: " + revoke,
 		}, err
 	}, writersSQL, e.schema)
+	if err != nil {
+		return nil, err
+	}
+	off, err := query(ctx, e.pool, pgx.RowTo[string], guardsSQL, e.schema)
+	if len(off) > 0 && e.space.Version >= guardedVersion {
+		findings = append(findings, problem(
+			"the triggers "+strings.Join(off, ", ")+" no longer fire for every writer, as after a tool has disabled triggers, so old rows could make IDs repeat",
+			"Once that tool has finished, turn them on again as the schema's owner: "+e.command("fence"))...)
+	}
 	if err != nil || len(findings) > 0 {
 		return findings, err
 	}

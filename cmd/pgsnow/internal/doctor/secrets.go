@@ -22,6 +22,7 @@ const secretVariable = "PGSNOW_MASK_SECRET"
 type secretsAccess struct {
 	MayCompare bool
 	Grantees   []string
+	OpenToAll  bool
 	Role       string
 }
 
@@ -36,6 +37,10 @@ func (e *exam) storedSecrets(ctx context.Context) ([]Finding, error) {
 	if len(access.Grantees) > 0 {
 		findings = problem(someOf(access.Grantees)+" may use the table pgsnow_keys.secrets, which masking does not need",
 			"As its owner, run: REVOKE ALL ON pgsnow_keys.secrets FROM "+strings.Join(access.Grantees, ", ")+" CASCADE")
+	}
+	if access.OpenToAll {
+		findings = append(findings, problem("every role with USAGE on pgsnow_keys may make any row's key, as after a restore without privileges",
+			"Grant mask() and unmask() to the roles that need them, and as their owner run: REVOKE ALL ON FUNCTION pgsnow_keys.mask, pgsnow_keys.unmask FROM PUBLIC")...)
 	}
 	if !access.MayCompare {
 		return append(findings, skipped("to compare the stored secrets, this role needs: GRANT USAGE ON SCHEMA pgsnow_keys TO "+access.Role)...), nil

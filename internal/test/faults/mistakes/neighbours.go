@@ -18,6 +18,21 @@ var neighbours = []mistake{
 		local, "TestGrantThatOverlapsARenamingIsRefused", `went on after the renaming`,
 	},
 	{
+		"a running next_id() that misses a renaming", counterSQL,
+		[]string{"size := pg_relation_size(counter);", ""},
+		local, "TestRunningStatementGoesOverToACopyThatIsSwappedIn", `after the swap`,
+	},
+	{
+		"a role that takes the counter's lock and may not move it", counterSQL,
+		[]string{"NOT has_sequence_privilege(counter, 'UPDATE')", "false"},
+		local, "TestRoleThatMayNotMoveTheCounterKeepsNoLock", `kept the lock`,
+	},
+	{
+		"widening the range of a database that has restarted", "db/cutover_checks.go",
+		[]string{"case target.mayHaveMinted && (", "case ownUse && target.mayHaveMinted && ("},
+		"./db", "TestSwappedCutoverIsRefused", `not swapped`,
+	},
+	{
 		"our own GRANT spends a fence that is due", rightsSQL,
 		[]string{" WHERE incarnation = was", ""},
 		local, "TestWhatCountsAsARestart", `spent a fence`,

@@ -29,9 +29,9 @@ var quickWorkers = []mistake{
 		local, "TestQuickWorkerStaysQuickInANarrowerRange", overlap,
 	},
 	{
-		"a refused Down that has gone back to version 1", "internal/migrate/render.go",
+		"a refused Down that has gone back a version", "internal/migrate/render.go",
 		[]string{`script = st.Down + "\n" + script`, `script = st.Down + "\nCOMMIT; BEGIN;\n" + script`},
-		"./migrations", "TestDownRefusesWhileAnIDCouldRepeat/a_holder", `at version 1`,
+		"./migrations", "TestDownRefusesWhileAnIDCouldRepeat/a_holder", `at version \d|does not exist`,
 	},
 	{
 		"an upgrade that fences first", secondFinishSQL,

@@ -119,3 +119,16 @@ func TestCancelsLeaveNoLock(t *testing.T) {
 		t.Error("the session has kept the lock")
 	}
 }
+
+func TestRoleThatMayNotMoveTheCounterKeepsNoLock(t *testing.T) {
+	s := newSpace(t, 1, time.Hour)
+	role, url := pgtest.Role(t, s.url)
+	s.exec(`SELECT pgsnow.grant_minting($1)`, role)
+	s.exec(resetSequences)
+	if _, err := pgtest.Connect(t, url).Exec(t.Context(), `SELECT pgsnow.counter_top()`); pg.State(err) != pgerrcode.InsufficientPrivilege {
+		t.Errorf("want a refusal, got %v", err)
+	}
+	if s.int(`SELECT count(*) FROM pg_locks WHERE classid = 1885827951 AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`) > 0 {
+		t.Error("the session has kept the lock")
+	}
+}

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -44,6 +45,56 @@ func TestGrantThatOverlapsARenamingIsRefused(t *testing.T) {
 	})
 	if pg.State(err) != pgerrcode.SerializationFailure {
 		t.Errorf("the renewal went on after the renaming: %v", err)
+	}
+}
+
+// Were the statement to go on moving the original's counter, it would mint the same IDs as the copy's.
+func TestRunningStatementGoesOverToACopyThatIsSwappedIn(t *testing.T) {
+	s := newSpace(t, 1, time.Hour)
+	s.exec(`ALTER SCHEMA pgsnow RENAME TO copy`)
+	s.install()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	ended := make(chan error, 1)
+	go func() {
+		_, err := s.pool.Exec(ctx, `SELECT count(pgsnow.next_id()) FROM (SELECT generate_series(1, 1e9::int)) AS x WHERE pg_sleep(0.002) IS NOT NULL`)
+		ended <- err
+	}()
+	millisecondOf := func(schema string) int64 { return s.int(`SELECT last_value >> 22 FROM ` + schema + `.counter`) }
+	awaitMoves := func() {
+		for range 3 {
+			before := millisecondOf("pgsnow")
+			must.Eventually(t, "the statement moves the counter that has the name pgsnow", func() bool {
+				if len(ended) > 0 {
+					t.Fatalf("the statement ended: %v", <-ended)
+				}
+				return millisecondOf("pgsnow") != before
+			})
+		}
+	}
+	awaitMoves()
+
+	s.exec(`ALTER SCHEMA pgsnow RENAME TO original; ALTER SCHEMA copy RENAME TO pgsnow`)
+	swapped := s.int(`SELECT pgsnow.min_id(clock_timestamp()) >> 22`)
+	must.Eventually(t, "a counter moves", func() bool { return max(millisecondOf("original"), millisecondOf("pgsnow")) > swapped })
+	if late := millisecondOf("original") - swapped; late > 0 {
+		t.Fatalf("the original's counter went on for %d ms after the swap", late)
+	}
+	awaitMoves()
+}
+
+// An application's migration may grant, and then go on for minutes.
+func TestOpenGrantHoldsUpNoRenewal(t *testing.T) {
+	s := newSpace(t, 1, time.Hour)
+	held := s.granted(claim)
+	role, _ := pgtest.Role(t, s.url)
+	tx := must.Get(s.pool.Begin(t.Context()))
+	defer tx.Rollback(context.Background())
+	must.Get(tx.Exec(t.Context(), `SELECT pgsnow.grant_minting($1)`, role))
+	s.granted(renewal(held))
+	must.OK(t, tx.Commit(t.Context()))
+	if s.fenceIsDue() {
+		t.Error("our own grant counts as a restart")
 	}
 }
 
