@@ -57,6 +57,6 @@ var cutOver = []mistake{
 	{
 		"taking over without moving the counter", cutoverSQL,
 		[]string{"PERFORM {{schema}}.advance_counter(coalesce(counter_top, now_ms + s.skew_ms - 1));", ""},
-		container, "TestLogicalUpgrade/by_dump", repeat + `|duplicate key`,
+		"./db", "TestCutoverStartsAboveAllThatWasGranted", `next_id\(\) gives`,
 	},
 }
