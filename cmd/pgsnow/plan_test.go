@@ -41,7 +41,7 @@ func TestPlanReports(t *testing.T) {
 	pgtest.Exec(t, pgtest.Connect(t, url), library+"; GRANT pg_read_all_data TO "+role+"; ALTER ROLE "+role+" SET default_transaction_read_only = on")
 
 	out := cli(t, "", "plan", "books", "--database-url", reader)
-	wantWords(t, out, 0, "not possible yet", "25.0%  8192 of 32767", "public.loans", "is run by a trigger of public.books", "--accept 'public.keep()'", "2^53",
+	wantWords(t, out, 0, "not possible yet", "25.0%  8192 of 32767", "public.loans", "is run by a trigger of public.books", "accept it in the saved plan", "2^53",
 		"likely    public.pulped.n integer", "gets a copy of public.books.id from function public.keep()", `possible  public."wishes\u001b".signer_id`, "::int")
 	if strings.Contains(out.stdout, "\x1b") || strings.Contains(out.stdout, "year") {
 		t.Errorf("a control character or the year is in:\n%s", out.stdout)

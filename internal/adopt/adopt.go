@@ -30,7 +30,7 @@ import (
 	"github.com/pgsnow/pgsnow/snowflake"
 )
 
-// The causes. See package sqlgen.
+// Package sqlgen exports these errors, and documents them.
 var (
 	ErrNoTable     = catalog.ErrNoTable
 	ErrUnsupported = errors.New("cannot write this migration")

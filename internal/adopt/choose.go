@@ -12,7 +12,7 @@ import (
 	"github.com/pgsnow/pgsnow/internal/sqltext"
 )
 
-// names are those of a request, read as SQL reads them.
+// names are the tables and columns that a request names, parsed by the rules of SQL.
 type names struct {
 	tables, except []catalog.SQL
 	widen          []columnName

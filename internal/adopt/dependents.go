@@ -100,9 +100,9 @@ const stillEmpty = `DO $$ BEGIN IF (SELECT relispopulated FROM pg_class WHERE oi
     RAISE 'changed since this migration was written: materialized view %% has been filled', %[1]s
     USING HINT = 'Empty it with REFRESH MATERIALIZED VIEW ... WITH NO DATA or, before Up, write the file again.'; END IF; END $$`
 
-// dropViews drops the views and what hangs on them, and sets the bodies of
-// routines aside. It runs before the tables are locked, because a reader locks a
-// view before its tables: the other order would deadlock with it.
+// dropViews drops the views and whatever depends on them, and turns the parsed bodies
+// of routines into strings. It runs before the tables are locked, because a reader locks
+// a view before its tables: the other order would deadlock with it.
 func (d *dependents) dropViews() script {
 	var s script
 	for _, o := range d.objects {
@@ -213,7 +213,8 @@ func (d *dependents) states(kept ...catalog.Kind) states {
 	return s
 }
 
-// A frame is what surrounds a change that is made in one transaction.
+// A frame is the statements around a change that is made in one transaction. Before
+// the change they drop what stands in its way, and afterwards they create that again.
 type frame struct {
 	States    states
 	DropViews script

@@ -18,8 +18,8 @@ const (
 	OnlineObstacle             // no online file is written
 	Blocker                    // an obstacle that a proposal has got around, by leaving out keys
 	Note                       // for whoever applies the file
-	InPlaceNote                // likewise, for that form alone
-	OnlineNote
+	InPlaceNote                // a Note that only the file which works in place gets
+	OnlineNote                 // a Note that only the online file gets
 )
 
 // A Finding is something that a look at the catalog has turned up.

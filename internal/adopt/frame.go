@@ -66,9 +66,9 @@ func (p planner) forgotten(ctx context.Context, columns []*catalog.Column, d dep
 	return s, nil
 }
 
-// liftNotNull lifts a parent's NOT NULL around the change of type where a partition
-// or child has its own. PostgreSQL 18 fails to rebuild the two. The unique indexes
-// that rest on it go and come back too.
+// liftNotNull works around PostgreSQL 18, which cannot change a column's type if both a parent and
+// its partition or child declare it NOT NULL. It drops the parent's constraint before the change and
+// adds it again after. The unique indexes on that column are dropped and created again too.
 func (p planner) liftNotNull(ctx context.Context, g generators, d dependents) (generators, error) {
 	for _, notNull := range d.of(catalog.NotNull) {
 		repeated, err := p.reader.RepeatedBelow(ctx, notNull)

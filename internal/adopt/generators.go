@@ -19,7 +19,7 @@ type generators struct {
 	dropped   map[catalog.OID]bool
 }
 
-// A droppedSequence is made again by Down, past every value of its keys.
+// A droppedSequence is one that Up drops. Down creates it again, and sets it past the highest of its keys.
 type droppedSequence struct {
 	*catalog.Sequence
 	Keys []*key
@@ -122,13 +122,13 @@ func (p planner) planSequence(ctx context.Context, r *reach, g *generators, oid 
 	return err
 }
 
-// refuseFollowers refuses, and returns, the columns whose defaults ask a sequence for the key that it last gave.
+// refuseFollowers refuses, and returns, the columns whose defaults copy the new key by calling currval on its sequence.
 func (p planner) refuseFollowers(ctx context.Context, r *reach, seq *catalog.Sequence, keys []*key) ([]*catalog.Column, error) {
 	followers, err := p.reader.Followers(ctx, seq)
 	if err != nil || len(followers) == 0 {
 		return nil, err
 	}
-	shared := false // a column goes on drawing from the sequence, so a default may be after that one's value
+	shared := false // another column still draws from the sequence, so currval may be meant for that column
 	for _, user := range seq.Users {
 		if user.Relation != 0 {
 			c, err := p.reader.Column(ctx, user.ColumnID)
@@ -168,7 +168,7 @@ func (p planner) otherUses(ctx context.Context, r *reach, seq *catalog.Sequence,
 	}
 	switch {
 	case slices.ContainsFunc(keys, func(k *key) bool { return k.FullName() == seq.OwnedBy }):
-		return uses, nil // a function that calls it is after the key, and is reported as certain to break
+		return uses, nil // a function that calls it wants the key, so it is reported as certain to break and is no reason to keep it
 	case seq.OwnedBy != "":
 		return append(uses, "its owner "+seq.OwnedBy.String()), nil
 	}
@@ -176,8 +176,8 @@ func (p planner) otherUses(ctx context.Context, r *reach, seq *catalog.Sequence,
 	return append(uses, callers...), err
 }
 
-// widenSequences widens the sequence of each column that is widened, or was
-// chosen for that and is a bigint already, and that keeps its default.
+// widenSequences widens the sequences that stay in use. Those belong to the columns that are
+// widened but not adopted, and to the columns that the user named although they are bigint already.
 func (p planner) widenSequences(ctx context.Context, r *reach, g *generators) error {
 	seen := map[catalog.OID]bool{}
 	for _, c := range slices.Concat(r.narrow, r.named) {
@@ -194,7 +194,8 @@ func (p planner) widenSequences(ctx context.Context, r *reach, g *generators) er
 		if seq.Descending() {
 			bound, end = "MINVALUE", math.MinInt64
 		}
-		// A bound of the user's own stays, unless nothing else is left for "widen" to do.
+		// A bound that is left over from a narrow type is lifted. One that the user chose stays,
+		// unless they asked to widen a column that is a bigint already, which can only mean the bound.
 		leftover := slices.Contains([]int64{math.MaxInt16, math.MaxInt32, math.MinInt16, math.MinInt32}, wide.End())
 		lifted := wide.End() != end && !seq.Cycle && (leftover || p.WidenOnly && !r.isNarrow[c])
 		if lifted { // Down restores the bound while the type is still wide

@@ -62,7 +62,7 @@ func (p planner) namedKeys(ctx context.Context, tables []catalog.SQL) (keys []*c
 	return distinct(keys), nil
 }
 
-// allKeys returns each key that a sequence feeds, but for those of some tables.
+// allKeys returns each key that a sequence feeds, unless its table is in except.
 func (p planner) allKeys(ctx context.Context, except []catalog.SQL) ([]*catalog.Column, []LeftAlone, error) {
 	excepted := map[*catalog.Relation]bool{}
 	for _, name := range except {
@@ -84,7 +84,7 @@ type inventory struct {
 	tables    map[catalog.OID]bool
 	keys      []*catalog.Column // that a sequence feeds, or that take IDs already
 	alone     []LeftAlone
-	surprises []string // about the others that a reader could expect among the keys
+	surprises []string // why a table is left alone although it seems to have a key
 }
 
 func (p planner) inventory(ctx context.Context) (inventory, error) {
@@ -131,7 +131,8 @@ func (p planner) inventory(ctx context.Context) (inventory, error) {
 	return all, nil
 }
 
-// fedBySequence is also true of older spellings, such as nextval('name'::text).
+// fedBySequence reports whether c is an integer that takes its values from a sequence. It also
+// knows the old spelling nextval('name'::text), for which the catalog records no sequence.
 func fedBySequence(c *catalog.Column) bool {
 	return isInteger(c) && (c.Sequence != 0 || c.Identity != "" || strings.HasPrefix(strings.TrimLeft(string(c.Default), "("), "nextval("))
 }
@@ -140,8 +141,8 @@ func isInteger(c *catalog.Column) bool {
 	return slices.Contains([]catalog.SQL{"smallint", "integer", "bigint"}, c.BaseType)
 }
 
-// keyColumn returns t's key, or else why it has none, in words that go on from its name. Where t inherits the key
-// with its default, that is the column of the topmost such table.
+// keyColumn returns t's key, or else the reason why it has none, such as "has no primary key".
+// If t inherits the key together with its default, it returns the topmost ancestor's column.
 func (p planner) keyColumn(ctx context.Context, t *catalog.Relation) (_ *catalog.Column, why string, _ error) {
 	if !t.IsTable {
 		return nil, "is not a permanent table", nil
@@ -158,7 +159,7 @@ func (p planner) keyColumn(ctx context.Context, t *catalog.Relation) (_ *catalog
 			return nil, "", err
 		}
 	}
-	// A stable default in a composite key is a tenant or the like, and no generator.
+	// In a composite key, a STABLE default such as current_tenant() does not generate keys.
 	homeMade := func(c *catalog.Column) bool {
 		return isInteger(c) && !c.Generated && (c.Volatility == "v" || (c.Volatility == "s" && len(primary) == 1))
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/pgsnow/pgsnow/internal/sqltext"
 )
 
-// A namedLine is a line of a saved plan, with the name of its column or view read.
+// A namedLine is a line of a saved plan, with its name parsed into a table and a column.
 type namedLine struct {
 	planfile.Line
 	columnName
@@ -52,7 +52,7 @@ type reading struct {
 	mistakes planfile.Mistakes
 }
 
-// obey plans what a saved plan decides. That must cover every key, and every narrow column that no foreign key settles.
+// obey follows a saved plan. The plan must have a line for every key, and for every narrow column that no foreign key settles.
 func (p planner) obey(ctx context.Context, n names) (*Plan, error) {
 	p = p.afresh()
 	all, err := p.inventory(ctx)

@@ -30,8 +30,8 @@ type online struct {
 	Trigger                                   catalog.SQL
 
 	Tables    []*shadowTable
-	Rewritten tables // within the swap
-	Small     tables // the swap reads all their rows
+	Rewritten tables // they get no shadows, and the swap rewrites them
+	Small     tables // the swap rewrites or scans them under its locks, so they must be small
 	Indexes   []*shadowIndex
 	Swap      struct {
 		Locks                string // an array's elements

@@ -14,7 +14,8 @@ import (
 // such tables together, with their indexes. That takes a fraction of a second.
 const smallBytes = 10 << 20
 
-// SmallLimit is where the file stops, when it is applied. It leaves the tables room to grow.
+// SmallLimit is the size above which the file refuses to run. It is twice smallBytes, since
+// the tables may grow between writing the file and applying it.
 func (o *online) SmallLimit() int { return 2 * smallBytes }
 
 // wayOut is what every refusal of the online form offers.
@@ -73,7 +74,7 @@ func (o onlinePlanner) isNarrowInParent(t *catalog.Relation) bool {
 	return slices.ContainsFunc(t.Columns, func(c *catalog.Column) bool { return c.Inherited && o.isNarrow[c] })
 }
 
-// hinderTable looks for what keeps a table from having shadows, or an UPDATE of every row from just filling them.
+// hinderTable records why a table cannot have shadow columns, or why the backfill's UPDATE could fail or have side effects.
 func (o onlinePlanner) hinderTable(h hindrances, t *catalog.Relation) {
 	switch {
 	case t.Partitioned:

@@ -10,8 +10,8 @@ import (
 	"github.com/pgsnow/pgsnow/internal/adopt/catalog"
 )
 
-// planSwap plans the one transaction that blocks the tables. It reads the rows
-// of none but the small ones.
+// planSwap plans the one transaction that blocks the tables. That transaction
+// reads no rows, except those of the tables in Small.
 func (o onlinePlanner) planSwap(ctx context.Context) error {
 	var locks []string
 	for _, view := range o.d.of(catalog.View) {

@@ -13,7 +13,7 @@ import (
 type Plan struct {
 	Subject   string // such as "all tables"
 	Layout    snowflake.Layout
-	Installed bool      // else Layout is the default one
+	Installed bool      // whether there is an ID space; without one, Layout is the default
 	Made      time.Time // by the database's clock
 
 	Keys      []Key
@@ -40,7 +40,7 @@ type Key struct {
 	Generator string        // today's default, or "identity"
 	Decision  planfile.Verb // Adopt, Keep or, for one that inherits a widened column, Widen
 	Adopted   bool          // it takes IDs already
-	Why       string        // it is kept
+	Why       string        // the reason, if it is kept
 	Blocked   bool          // it is kept because of an obstacle
 
 	// Highest is the greatest of the keys and the sequence's position, and Limit
@@ -72,7 +72,7 @@ type Column struct {
 	Decision   planfile.Verb // Widen or Keep
 	Doubt      Doubt
 	Key        string   // empty if the evidence points at none in particular
-	Evidence   []string // each goes on from the column's name
+	Evidence   []string // sentences without their subject, which is the column: "is named like a reference"
 }
 
 // A Function is a function, procedure, view, rule or policy that a key can reach as a narrow integer.
@@ -82,9 +82,9 @@ type Function struct {
 	Accepted   bool
 	Trigger    string // a table whose trigger runs it, if it is likely to make that table's writes fail
 
-	Evidence     []string // each goes on from its name, as do the next two
+	Evidence     []string // sentences without their subject, which is the function; so are the next two
 	Breaks       []string // why it is certain to fail after the migration
-	BreaksOnline []string // and why after the online form alone
+	BreaksOnline []string // why it is certain to fail after an online migration, but not after one in place
 }
 
 // Stops returns why the function stops one form of the migration, unless it is accepted.
@@ -110,7 +110,7 @@ type Rewrite struct {
 // LeftAlone is a table that has no key to adopt.
 type LeftAlone struct {
 	Table string
-	Why   string // goes on from the table's name
+	Why   string // a sentence without its subject, which is the table: "has no primary key"
 }
 
 // Texts returns the texts of the findings of some kinds, in their order.

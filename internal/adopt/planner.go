@@ -31,9 +31,9 @@ func (p planner) afresh() planner {
 	return p
 }
 
-// A choice is what has been decided. The rest of a plan follows from it.
+// A choice is the keys to adopt and the columns to widen or keep. The rest of a plan follows from it.
 type choice struct {
-	keys  []*catalog.Column // they take IDs, or are to
+	keys  []*catalog.Column // to adopt, or adopted already
 	widen []*catalog.Column
 	keep  []suspect.Column // known to hold no key
 	guess bool             // look for other columns that may hold one

@@ -89,11 +89,12 @@ func (p planner) guess(ctx context.Context, wanted choice, out setbacks) (propos
 			if err != nil {
 				return c, err
 			}
-			// One with a foreign key has followed its target by the second round, if it does at all.
+			// A column with a foreign key waits for the second round. If its target is widened
+			// by then, it is widened with it and needs no decision of its own.
 			if _, seen := c.doubtful[column]; seen || s.Certain || c.guess && s.HasForeignKey {
 				continue
 			}
-			s.Likely = s.Likely && c.guess // later rounds rest on what is only possible
+			s.Likely = s.Likely && c.guess // a later round builds on columns that may hold no key, so it finds nothing likely
 			c.doubtful[column], c.widen = describeColumn(s, planfile.Widen), append(c.widen, column)
 		}
 		if !c.guess && len(c.doubtful) == before {
@@ -102,8 +103,9 @@ func (p planner) guess(ctx context.Context, wanted choice, out setbacks) (propos
 	}
 }
 
-// learn takes out whatever runs into an obstacle, and reports whether anything did. A column
-// that is likely to hold a key takes that key with it, because it could not store the key's IDs.
+// learn records each key and column that runs into an obstacle, so that the next proposal leaves
+// it out, and reports whether there was a new one. If a column that is likely to hold a key cannot
+// be widened, that key is left out too, because the column could not store its IDs.
 func (out *setbacks) learn(p planner, c proposal, r *reach) bool {
 	before := len(out.keys) + len(out.columns)
 	moving := map[string]*catalog.Column{}

@@ -9,13 +9,13 @@ import (
 
 type columnSet map[*catalog.Column]bool
 
-// A reach is the chosen keys and columns, and every column that holds their values. A
-// column shares its type with its namesakes in parents, partitions and inheriting
-// tables, so those are holders too.
+// A reach is the chosen keys and columns, and every column that holds their values by a
+// foreign key. We call all of these holders. A column must have the same type in a parent
+// as in its partitions and inheriting tables, so those columns are holders too.
 type reach struct {
 	Keys    []*key                   // those that are to take IDs
 	settled []*key                   // those that take IDs already
-	keyOf   map[*catalog.Column]*key // of both lists, for their heirs too
+	keyOf   map[*catalog.Column]*key // for each column in the two lists above, and for those that inherit its default
 
 	named  []*catalog.Column // the columns that were chosen for widening
 	held   []*catalog.Column // all the holders

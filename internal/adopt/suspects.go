@@ -56,6 +56,8 @@ func (p planner) judgeFunctions(found []suspect.Function, adopts bool, o *online
 		wayOut := "pass --accept " + shellWord(f.Name)
 		if p.Saved != nil {
 			wayOut = "put this in the plan: " + planfile.Line{Verb: planfile.Accept, Name: f.Name}.String()
+		} else if p.Propose {
+			wayOut = "accept it in the saved plan"
 		}
 		if len(why) > 0 && !f.Accepted {
 			p.add(kind, nil, fmt.Sprintf("%s %s %s; mend it first, or %s", f.Kind, f.Name, strings.Join(why, ", and "), wayOut))

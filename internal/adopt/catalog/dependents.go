@@ -49,7 +49,7 @@ type Object struct {
 	Keys      []int16 // the columns of a constraint or index
 	LocalOnly bool    // a partitioned table cannot have it
 
-	// What it depends on directly, of what Dependents was asked about and has found.
+	// What it depends on directly, among the columns given to Dependents and the objects found from them.
 	onColumns []*Column
 	onObjects []*Object
 
@@ -243,9 +243,9 @@ func (o *Object) Restate() {
 	o.Kind, o.Create, o.After = RestatedIndex, o.WholeIndex(), slices.Concat(o.After, o.Marks)
 }
 
-// restateIndex plans to drop an index and make it again. That of a materialized
-// view goes with the view. A partitioned one the server would rebuild by itself,
-// but would forget the names and settings of its parts.
+// restateIndex plans to drop an index and make it again. A materialized view's index needs
+// that because it is dropped with the view. The server would rebuild a partitioned index by
+// itself, but would forget the names and settings of its parts.
 func (r *Reader) restateIndex(ctx context.Context, o *Object) error {
 	o.Restate()
 	parts, err := collect(ctx, r, pgx.RowTo[OID], "partition_indexes", o.OID)

@@ -20,7 +20,8 @@ func (r *Reader) LockRoom(ctx context.Context) (int, error) {
 	return room[0], nil
 }
 
-// unlock lets go of every table that was read. The snapshot stays, and serves again after an error.
+// unlock releases the locks on every table that was read, and keeps the snapshot. It also
+// makes the transaction usable again after an error.
 func (r *Reader) unlock(ctx context.Context) error {
 	_, err := r.tx.Exec(ctx, "ROLLBACK TO unlocked")
 	return err

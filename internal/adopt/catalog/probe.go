@@ -85,7 +85,7 @@ func (r *Reader) Culprits(ctx context.Context, o *Object) ([]*Column, error) {
 			culprits = append(culprits, c)
 		}
 	}
-	if len(culprits) == 0 { // it takes several at once
+	if len(culprits) == 0 { // it fails only when several columns are widened together
 		return columns, nil
 	}
 	return culprits, nil

@@ -34,7 +34,7 @@ type Suspect struct {
 	Certain  bool     // a foreign key says that it does
 	Settled  bool     // it is known to hold none
 	Key      string   // empty if the evidence points at none in particular
-	Evidence []string // each goes on from the column's name
+	Evidence []string // sentences without their subject, which is the column
 }
 
 // A Function is a function, procedure, view, rule or policy that a key can reach as a narrow integer.
@@ -44,7 +44,7 @@ type Function struct {
 	Accepted   bool
 	Trigger    string // a table whose trigger runs it, if it is likely to fail once a new key takes IDs
 
-	Evidence  []string // each goes on from its name, as do the next two
+	Evidence  []string // sentences without their subject, which is the function; so are the next two
 	Breaks    []string // why it is certain to fail after the migration
 	Positions []flow.Position
 }

@@ -36,7 +36,7 @@ type Request struct {
 	Kept    []Column // the columns that are known to hold no key
 	Dropped []uint32 // the sequences that the migration drops
 	Accept  []string // functions that may break, with or without their schema and their parameters
-	NoGuess bool     // go by neither names nor rows
+	NoGuess bool     // do not guess from the names or the values of columns
 }
 
 // Find follows the keys through the database. It works in a savepoint of tx,
@@ -48,7 +48,8 @@ func Find(ctx context.Context, tx pgx.Tx, req Request) (report *Report, err erro
 			return err
 		}
 		if !req.NoGuess {
-			// Before an adoption a wrong guess costs four bytes. After it, it would raise an alarm at every check.
+			// How much should matching values count, if a column's name says nothing? Before an adoption a wrong
+			// guess costs four bytes a row. After it, a wrong "likely" would fail every run of doctor.
 			unnamed := schema.Likely
 			if req.Adopted {
 				unnamed = schema.Possible
@@ -104,7 +105,7 @@ func search(ctx context.Context, tx pgx.Tx, req schema.Request, examine func(*sc
 	return examine(s)
 }
 
-// follow spares a database without keys the reading of its functions.
+// follow follows the keys through the functions. If there are no keys, it does not read the functions at all.
 func follow(ctx context.Context, s *schema.Schema) ([]flow.Routine, error) {
 	if !slices.ContainsFunc(s.Columns, func(c *schema.Column) bool { return c.Key != nil }) {
 		return nil, nil

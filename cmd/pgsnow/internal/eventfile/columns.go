@@ -128,8 +128,8 @@ func mostly(rows []table.Row, column int, fits func(string) bool) bool {
 	return fitting > 0 && 2*fitting >= filled
 }
 
-// isMoment reports whether cell is a time and little else: any number can be a
-// Unix time, so it must be one from 2001, when those reached ten digits, to a year from now.
+// isMoment reports whether cell is very likely a time. Any number can be read as a Unix time,
+// so a number counts only from 2001, when those reached ten digits, to a year from now.
 func isMoment(cell string) bool {
 	if len(cell) < len("1/2/24") || version.MatchString(cell) {
 		return false

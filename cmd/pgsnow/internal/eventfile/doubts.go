@@ -31,7 +31,7 @@ func (rd *reader) check(s table.Sample, c *columns) error {
 	if others := table.Keep(names, func(name string) bool { return name != c.header.Cell(c.id) && idRole.IsLikely(name) }); rd.ID == "" && len(others) > 0 {
 		rd.Note(fmt.Sprintf("counting %s, not %s; choose with --id", c.name(c.id), table.List(others)))
 	}
-	// With no name to go by, a bad first row looks the same.
+	// If no name in the header is familiar, it may really be a damaged first row, so say what was done.
 	if !s.JSON && !slices.ContainsFunc(names, idRole.IsLikely) && !slices.ContainsFunc(names, timeRole.IsLikely) &&
 		table.NameKey(c.header.Cell(c.id)) != table.NameKey(rd.ID) && table.NameKey(c.header.Cell(c.time)) != table.NameKey(rd.Time) {
 		rd.Note(fmt.Sprintf("line %d: took %s for the header", c.header.Number, table.List(names)))

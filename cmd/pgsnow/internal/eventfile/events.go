@@ -212,8 +212,9 @@ func (rd *reader) end(file *table.Lines) error {
 	return rd.release(&rd.strays)
 }
 
-// endStrays deals with times in the 1970s among times from 2000 on. One count
-// passes them by, but a series would start there, and a cut one hides an event.
+// endStrays deals with times in the 1970s in a file whose other times are from 2000 on. They do not
+// change a single count, so they get a remark. They are bad rows if a series would start at them, or
+// if the file ends in the middle of one, since that event may belong in the window.
 func (rd *reader) endStrays(cutLine int) error {
 	var kept []heldRow
 	for _, row := range rd.strays {

@@ -116,8 +116,8 @@ func (o Options) check(s table.Sample, c column) error {
 	return nil
 }
 
-// isData reports whether a line cannot be a title or a header. In most encodings a word can
-// be an ID, so there a header must name one, or have several words.
+// isData reports whether a line cannot be a title or a header. In an encoding such as base58 any
+// word can be an ID. There, a line is a header only if it has a name such as "id", or several short words.
 func (s Syntax) isData(line string) bool {
 	line = table.Trim(width.Fold.String(line[:min(len(line), glance)]))
 	if strings.Trim(line, "[{ ") == "" {

@@ -19,8 +19,8 @@ var (
 	rowNumber = regexp.MustCompile(`^#?\d{1,8}\.?$`)
 )
 
-// asHeader returns r without the marker in front of its names. A lone "#" or "%" can be a
-// name itself, which the row below tells.
+// asHeader returns r without a marker such as "#" or "#Fields:" in front of its names. A lone "#"
+// or "%" may instead name a column of row numbers, so it stays if the row below has such a column.
 func asHeader(r Row, below []Row, separator string) Header {
 	joined := strings.Join(r.Cells, "\x00")
 	m := marker.FindStringSubmatch(joined)

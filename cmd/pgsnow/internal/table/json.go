@@ -20,7 +20,8 @@ var (
 	jsonKeyStart = regexp.MustCompile(`^\x1e?\[?\s*\{\s*"[^"]*"\s*:`)
 )
 
-// startsJSON reports whether the sample starts JSON objects. Where it may be a list, only a key shows that.
+// startsJSON reports whether the sample starts with a JSON object. If the input may be a list such as
+// {11,22}, a brace is not enough, and a key and its colon must follow.
 func startsJSON(sample []Line, mayBeList bool) bool {
 	start := ""
 	for _, line := range sample {

@@ -10,14 +10,13 @@ import (
 	"strings"
 )
 
-// The sample is the first lines that hold something. It has fewer if they are long, but three
-// unless they are huge. Comments come on top.
+// The sample is the first lines that are not blank. It ends at whichever limit comes first.
 const (
-	sampleLines     = 60
-	pastedLines     = 11
-	sampleComments  = 1000
-	sampleBytes     = 1 << 20
-	hugeSampleBytes = 8 << 20
+	sampleLines     = 60      // without comments
+	pastedLines     = 11      // likewise, if the Job has IsData
+	sampleComments  = 1000    // lines in all, with comments
+	sampleBytes     = 1 << 20 // once it has three lines
+	hugeSampleBytes = 8 << 20 // even with fewer
 )
 
 // separators are tried in this order, which settles a tie. Spaces are tried last.
@@ -94,7 +93,8 @@ func (j Job[C]) bestTrial(sample []Line) (trial[C], error) {
 }
 
 func (t trial[C]) beats(other trial[C]) bool {
-	// Spaces are everywhere, inside times too. So they win against any sign of another separator only by rows that are certain.
+	// Most files hold spaces, if only inside their times. So where another separator is
+	// plausible, the space wins only if it makes more rows certain.
 	if t.Separator == " " && (other.possible > 0 || 2*other.regular > t.rows || t.err != nil && other.regular > 0) {
 		return t.certain > other.certain && t.certain >= other.possible
 	}

@@ -24,7 +24,7 @@ const (
 var (
 	// ErrColumn means that a column cannot be told.
 	ErrColumn = errors.New("cannot tell the columns")
-	// ErrUnnamed is the [ErrColumn] of a row in which no name fits, so it may be no header at all.
+	// ErrUnnamed is an [ErrColumn] which says that no name in a row fits. That row may not be the header.
 	ErrUnnamed = fmt.Errorf("%w", ErrColumn)
 	// ErrSeparator is how a command rules out a separator.
 	ErrSeparator = errors.New("this is not the separator")
@@ -42,13 +42,14 @@ type Job[C Columns] struct {
 	Headers   int    // how many rows of names may stand above columns that were picked without a header
 	Note      func(string)
 
-	// Pick returns the columns to read. It is offered each row of the sample as the header and,
-	// if all those are an [ErrUnnamed], no header.
+	// Pick returns the columns to read. The reader calls it with each row of the sample as the
+	// header. If every call returns [ErrUnnamed], it calls it once more with no header.
 	Pick func(Sample) (C, error)
 	// Check sees the sample and the columns that were taken, and may refuse them.
 	Check func(Sample, C) error
-	// IsData is set for pasted or piped input. The sample then ends at the first line of data, so
-	// that the command answers at once. And what is no table is a list, with each line as one cell.
+	// IsData, if set, reports whether a line is data and not a heading. The sample then ends at the first
+	// such line, so that pasted input is answered at once. Input that is not a table is then read as
+	// a list, with each line as one cell.
 	IsData func(line string) bool
 }
 

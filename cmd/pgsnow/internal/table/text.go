@@ -43,7 +43,7 @@ func isComment(text string) bool {
 // prose matches the start of a comment, as in "# note" or "#Date: ...", that is no tag such as "#general".
 var prose = regexp.MustCompile(`^(?:#+|//)(?: |[A-Za-z-]+:(?: |$))`)
 
-// isProse reports whether r is a comment by its looks alone.
+// isProse reports whether r is plainly a comment, whichever columns are wanted.
 func isProse(r Row, separator string) bool {
 	switch first := r.Cell(0); {
 	case !isComment(first):
@@ -55,7 +55,7 @@ func isProse(r Row, separator string) bool {
 	}
 }
 
-// sameWord is strings.EqualFold for the tests that every row goes through, most of which fail by length.
+// sameWord is a quicker strings.EqualFold, for comparisons that are made on every row.
 func sameWord(a, b string) bool { return len(a) == len(b) && strings.EqualFold(a, b) }
 
 // IsDigits reports whether s is one or more of 0 to 9.
@@ -72,7 +72,7 @@ func IsDigits(s string) bool {
 func StartsWithDigit(s string) bool { return s != "" && IsDigits(s[:1]) }
 
 // LooksRounded reports whether id is a long number that has kept only the 15
-// digits that a spreadsheet does. It rounds a whole column, so one ID tells.
+// digits that a spreadsheet keeps. A spreadsheet rounds a whole column, so it is enough to look at one ID.
 func LooksRounded(id string) bool {
 	return len(id) >= 18 && IsDigits(id[:15]) && strings.Trim(id[15:], "0") == ""
 }

@@ -13,7 +13,7 @@ type walker struct {
 	*graph
 	routine      *routine
 	on           *table   // whose rows NEW and OLD are
-	beforeInsert bool     // as in trigger
+	beforeInsert bool     // the routine runs as a BEFORE INSERT trigger
 	path         []string // where a name without a schema is looked for
 	variables    map[string]*value
 	temporary    map[string]value  // temporary and transition tables
@@ -313,7 +313,7 @@ func (w *walker) storeInto(targets tokens, row []value) {
 		if i < len(row) {
 			given = row[i]
 		}
-		// What is given the key's own value, as in "NEW.id := OLD.id", is no new key.
+		// "NEW.id := OLD.id" keeps the row's key, so it does not count as setting a new one.
 		if len(name) == 2 && name[0] == "new" && given.slot != variable.slot {
 			w.setNew(variable.slot)
 		}

@@ -21,8 +21,9 @@ func (w *walker) copy(to *place, v value) {
 	}
 }
 
-// compare records that two values are compared. That tells what a variable
-// holds; about a column, only a test for equality with another column tells.
+// compare records that two values are compared. A variable that is compared with a key
+// in any way holds that key. A column does only if the test is for equality, and the other
+// side is no narrow variable.
 func (w *walker) compare(a, b value, equality bool) {
 	if a.fields != nil && b.fields != nil {
 		for i := range min(len(a.fields), len(b.fields)) {

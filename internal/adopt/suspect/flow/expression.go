@@ -135,11 +135,11 @@ func (s *scope) readCase(e tokens) value {
 }
 
 const (
-	// These give one of their arguments, or its elements, or an array of them.
+	// The result of these functions holds the values of any of their arguments.
 	passesAny vocabulary = "coalesce greatest least array_append array_prepend array_cat generate_series"
-	// These do so with the first.
+	// The result of these holds the values of their first argument.
 	passesFirst vocabulary = "any all some array unnest array_agg array_remove min max nullif abs lag lead first_value last_value any_value"
-	// And these give it in another type.
+	// These return their first argument in another type, such as JSON.
 	convertsFirst vocabulary = "to_json to_jsonb row_to_json hstore quote_literal quote_nullable"
 )
 
@@ -232,7 +232,7 @@ func (s *scope) useSequence(function string, arguments tokens) {
 	var k *key
 	sequence := named
 	switch {
-	case named == nil && len(s.ByName[name.Last()]) == 0: // gone with an earlier adoption, if it is called like orders_id_seq
+	case named == nil && len(s.ByName[name.Last()]) == 0: // an earlier adoption may have dropped it, so find its table from a name like orders_id_seq
 		for stem := strings.TrimSuffix(name.Last(), "_seq"); k == nil && strings.Contains(stem, "_"); {
 			stem = stem[:strings.LastIndex(stem, "_")]
 			if t := s.TableNamed([]string{stem}, s.path); t != nil {
@@ -253,8 +253,8 @@ func (s *scope) useSequence(function string, arguments tokens) {
 	}
 }
 
-// namesIn returns the names that some arguments spell. If they take that of a
-// trigger's own table, it comes first, with any suffix such as "_id_seq".
+// namesIn returns the names in the string constants of a call's arguments. If the arguments use
+// TG_TABLE_NAME, the trigger's table comes first, with any suffix that they append, such as "_id_seq".
 func (s *scope) namesIn(arguments tokens) []tokens {
 	var texts []string
 	own := false

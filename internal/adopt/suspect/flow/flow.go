@@ -2,8 +2,9 @@
 //
 // It takes two steps. First each body is read once, and every assignment, comparison
 // and call in it becomes an edge between two places. Then the keys spread along the
-// edges, and each narrow place that they reach is evidence. The reading is no parser:
-// what it does not understand makes no edge, and is left to markReachable.
+// edges, and each narrow place that they reach is evidence. The reader does not know all
+// of SQL. What it does not understand makes no edge, so markReachable then lists, as
+// possible, every other function that mentions a table with keys and uses a narrow integer.
 package flow
 
 import (

@@ -30,14 +30,14 @@ type edge struct {
 type value struct {
 	name   string
 	from   []*place // the places whose numbers it passes on
-	bigint *column  // as in place
+	bigint *column  // see place.bigint
 	slot   *place   // where an assignment to it goes
 
 	members []value // of a JSON object that is kept in a variable
 
 	fields []value // of a row
 	table  *table  // whose row type it has
-	star   *table  // it came of expanding this table's *
+	star   *table  // the table whose * it was expanded from, or nil
 	listed bool    // it stands in a list of VALUES
 }
 

@@ -63,7 +63,7 @@ func (g *graph) markReachable() {
 			reach(callee, "is called by "+r.described())
 		}
 		switch {
-		case r.relation != nil || r.Ignored || strings.HasSuffix(r.Name, "_add_partitions"): // the last is ours
+		case r.relation != nil || r.Ignored || strings.HasSuffix(r.Name, "_add_partitions"): // pgsnow sql partitions writes that function
 		case r.Language != "sql" && r.Language != "plpgsql":
 			g.Skip(r.Label, "they are not written in SQL or PL/pgSQL")
 			fallthrough

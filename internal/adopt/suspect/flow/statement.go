@@ -82,7 +82,7 @@ func (s *scope) relation(name token) value {
 // query reads a statement that may give rows, and returns their columns.
 func (s *scope) query(statement tokens) []value { return s.union(statement, func([]value) {}) }
 
-// union is query, and tells of the first branch's columns before it reads the next, which may recur to them.
+// union is like query, but announces the first branch's columns before it reads the next, because a recursive query refers to them.
 func (s *scope) union(statement tokens, afterFirst func([]value)) []value {
 	if !s.descend() {
 		return nil

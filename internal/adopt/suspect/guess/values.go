@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// farFromZero is where values stop being among the keys as a matter of course.
+	// farFromZero is the value below which a match proves little, since most tables have the keys from 1 to 1000.
 	farFromZero = 1000
 	// maxValues is how many of a column's sampled values are looked up among the keys.
 	maxValues = 100
@@ -109,7 +109,7 @@ func looksMeasured(values []int64) bool {
 	return years || !slices.ContainsFunc(values, func(v int64) bool { return v%50 != 0 })
 }
 
-// banded reports whether the keys lie closer to each other than to zero.
+// banded reports whether the keys lie in a band far from zero, such as 50,000 to 60,000, which few values hit by chance.
 func banded(k *key) bool { return k.Lowest > k.Top-k.Lowest }
 
 // telling reports whether it would be more than chance if the values were all

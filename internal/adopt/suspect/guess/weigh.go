@@ -47,8 +47,9 @@ func isOpen(c *column) bool {
 	return c.Narrow() && c.Key == nil && len(c.Targets) == 0 && c.Sequence == nil && !c.Ignored
 }
 
-// Weigh adds to the verdict of every narrow column that the catalog leaves open. A
-// quantity's values can all be keys by chance, so values alone count for unnamed at most.
+// Weigh adds to the verdict of every narrow column that the catalog leaves open. The values
+// of a quantity can all be keys by chance. So a column whose name says nothing gets the grade
+// in unnamed for that, unless the keys lie too far from zero for chance.
 func Weigh(ctx context.Context, s *schema.Schema, unnamed schema.Grade) error {
 	return (&guesser{s, unnamed}).weighColumns(ctx)
 }
@@ -112,7 +113,7 @@ func (g *guesser) weigh(ctx context.Context, c *column, names *index, s sample, 
 	if h.fit > anyFit { // the name pointed at one key, and says little for the others
 		h.fit = noFit
 	}
-	if c.Primary && h.fit == noFit && len(values) > 0 && values[0] < farFromZero { // a table's own numbers run alongside another's
+	if c.Primary && h.fit == noFit && len(values) > 0 && values[0] < farFromZero { // two primary keys that count from 1 match by chance
 		h.fit = otherFit
 	}
 	return g.matchValues(ctx, c, values, h.fit, keys)

@@ -9,8 +9,8 @@ import (
 // A Key is a column whose values are IDs, or will be.
 type Key struct {
 	*Column
-	Why     string // it takes IDs already, as the end of a sentence; else empty
-	Guessed bool   // only its foreign keys are followed
+	Why     string // how we know that it takes IDs already, such as "defaults to next_id()"; else empty
+	Guessed bool   // it is empty and only looks like a key that Go mints, so just its foreign keys are followed
 
 	ranged        bool  // its values were looked at
 	Known         bool  // and it has some
@@ -52,7 +52,8 @@ func (s *Schema) MarkKeys(ctx context.Context, req Request) error {
 	for _, k := range s.Keys {
 		k.Hold(k.Column)
 	}
-	// What is left was chosen for widening, and may hold any of the keys.
+	// A widened column that no key has reached was chosen by the user. It holds the only key
+	// if there is just one, and is otherwise followed as a key of its own.
 	for _, c := range widened {
 		if c.Key == nil && len(s.Keys) == 1 {
 			s.Keys[0].Hold(c)
@@ -82,7 +83,7 @@ func (s *Schema) addKey(k *Key) {
 	}
 	k.Key = k
 	s.Keys = append(s.Keys, k)
-	// Other columns are named after a table only for the key that the table itself gives out.
+	// A name such as order_id means the key that orders generates, and not one that it copies from another table.
 	if !k.Guessed && len(k.Targets) == 0 && (k.Primary || k.Minted || k.Sequence != nil || k.PartlyPrimary) && (k.Table.Key == nil || k.Primary) {
 		k.Table.Key = k
 	}

@@ -22,7 +22,7 @@ type Verdict struct {
 	Evidence []string
 }
 
-// Add records evidence, in words that go on from the suspect's name.
+// Add records evidence, as a sentence without its subject: "is named like a reference".
 func (v *Verdict) Add(g Grade, k *Key, evidence string) {
 	switch {
 	case slices.Contains(v.Evidence, evidence):
