@@ -40,6 +40,13 @@ func TestWhatIsNotTextGetsOneMessage(t *testing.T) {
 	}
 }
 
+func TestCountKnowsATarFileByItsEnd(t *testing.T) {
+	got := cli(t, "events.csv"+string(make([]byte, 502))+visitsCSV+string(make([]byte, 1024)), "count", "--window", "1d")
+	if got.code != 1 || !strings.Contains(got.stderr, "it is not text") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 // endless repeats a piece of text whose length divides that of any read.
 type endless string
 

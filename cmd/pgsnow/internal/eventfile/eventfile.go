@@ -66,7 +66,7 @@ func Read(ctx context.Context, r io.Reader, options Options, emit func(Event) er
 			err = rd.addRow(row)
 		}
 		if err := rd.skipOr(err); err != nil {
-			// An archive that stores a file unpacked looks like that file until its end.
+			// An archive such as a tar file looks like the text inside it, until a row fails on its binary parts.
 			bad, _ := errors.AsType[table.RowError](err)
 			if last, _ := lines.Last(); rd.summary.Events == 0 && bad.Line > 0 || bad.Line == last.Number {
 				err = cmp.Or(table.CheckText(last), err)

@@ -39,6 +39,10 @@ func (j Job[C]) readSample(lines *Lines) (sample []Line, err error) {
 		}
 		sample, size = append(sample, line), size+len(line.Text)
 		if isComment(line.Text) && !StartsWithDigit(line.Text[1:]) {
+			// Of a long preamble keep only the end, so that the sample still reaches the rows.
+			if filled == 0 && len(sample) > sampleComments/2 && prose.MatchString(sample[0].Text) {
+				sample, size = sample[1:], size-len(sample[0].Text)
+			}
 			continue
 		}
 		filled, quotes = filled+1, quotes+n

@@ -46,7 +46,7 @@ var prose = regexp.MustCompile(`^(?:#+|//)(?: |[A-Za-z-]+:(?: |$))`)
 // isProse reports whether r is plainly a comment, whichever columns are wanted.
 func isProse(r Row, separator string) bool {
 	switch first := r.Cell(0); {
-	case !isComment(first):
+	case !isComment(first), separator == " " && strings.HasPrefix(r.Text, `"`): // a cell that is quoted for its spaces
 		return false
 	case separator == "": // in a list, "#123" is a damaged ID and "//host/123" a link
 		return prose.MatchString(first) || first[0] == '#' && !StartsWithDigit(first[1:])
