@@ -135,6 +135,28 @@ func TestPlanOpensWithTotalsAndFoldsTenants(t *testing.T) {
 	wantWords(t, cli(t, "", "plan", "t1.accounts", "--database-url", url), 0, "type uuid", "can stay as it is")
 }
 
+func TestGuessingOnAnEmptyCopyIsRemarkedOn(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	statusSpace(t, url)
+	pool := pgtest.Connect(t, url)
+	for _, step := range []struct {
+		sql   string
+		empty bool
+	}{
+		{"CREATE TABLE users (id serial PRIMARY KEY); CREATE TABLE pages (id serial PRIMARY KEY, x int)", true},
+		{"INSERT INTO users DEFAULT VALUES", false},
+	} {
+		pgtest.Exec(t, pool, step.sql)
+		for _, command := range []string{"plan --all", "sql adopt --all --widen-likely"} {
+			out := cli(t, "", append(strings.Fields(command), "--database-url", url)...)
+			if out.code != 0 || strings.Contains(out.stdout, "None of these keys has been used") != step.empty {
+				t.Errorf("%s after %s: got %+v", command, step.sql, out)
+			}
+		}
+	}
+}
+
 func TestTheGuideShowsARealPlan(t *testing.T) {
 	t.Parallel()
 	guide := string(must.Get(os.ReadFile("../../docs/adopting.md")))

@@ -33,7 +33,7 @@ func (p *Plan) LayoutWarning() string {
 	passes := p.Layout.Time(maxSafeInteger)
 	when := "new keys will pass 2^53 on " + passes.Format(time.DateOnly)
 	if passes.Before(p.Made) {
-		when = "every new key is above 2^53, as its IDs have been since " + passes.Format(time.DateOnly)
+		when = "every new key is above 2^53, which its IDs passed on " + passes.Format(time.DateOnly)
 	}
 	safe, _ := snowflake.ParseLayout("javascript") // a constant that is known to parse
 	return fmt.Sprintf("With the layout %s, %s. JavaScript rounds such a number without an error, "+

@@ -150,6 +150,9 @@ func (p planner) followFlags(ctx context.Context, n names) (*Plan, error) {
 	for _, s := range found.Columns {
 		plan.Columns = append(plan.Columns, describeColumn(s, planfile.Keep))
 	}
+	if p.WidenLikely {
+		plan.noteEmptyCopy()
+	}
 	return plan, nil
 }
 

@@ -35,7 +35,8 @@ func (p *Plan) Migration(online bool) (string, error) {
 
 // Mending says how to mend a function so that it works with either type of key.
 const Mending = "To mend a function, make a bigint of each parameter, result, variable and cast that holds a key, " +
-	"and write the key as id::bigint after RETURN QUERY. It then works before the migration, after it and after its Down."
+	"and write the key as id::bigint after RETURN QUERY. It then works before the migration, after it and after its Down. " +
+	"To change a parameter or a result, drop the function and create it again."
 
 // waysOut returns advice to follow a list of obstacles.
 func (p *Plan) waysOut(online bool) string {

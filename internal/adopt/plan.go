@@ -116,5 +116,13 @@ type LeftAlone struct {
 // Texts returns the texts of the findings of some kinds, in their order.
 func (p *Plan) Texts(kinds ...Kind) []string { return texts(p.Findings, kinds...) }
 
+// noteEmptyCopy warns a plan that guesses columns if it had no keys to compare their values with.
+func (p *Plan) noteEmptyCopy() {
+	if slices.ContainsFunc(p.Keys, Key.Moves) && !slices.ContainsFunc(p.Keys, func(k Key) bool { return k.Moves() && (!k.Known || k.Highest > 0) }) {
+		p.Findings = append(p.Findings, Finding{Kind: Note, Text: "None of these keys has been used, so the values of columns could not be compared with them. " +
+			`If this is a copy without rows, run "pgsnow plan --save" on production or a standby, and follow that plan.`})
+	}
+}
+
 // Idle reports whether the migration would change nothing.
 func (p *Plan) Idle() bool { return p.change.idle() }

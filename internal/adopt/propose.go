@@ -64,6 +64,7 @@ func (p planner) propose(ctx context.Context, n names) (*Plan, error) {
 		plan.Subject, plan.LeftAlone = p.subject(n), alone
 		plan.Findings = slices.Concat(asked.all, out.blockers, plan.Findings)
 		plan.Unread = distinct(slices.Concat(c.unread, plan.Unread))
+		plan.noteEmptyCopy()
 		return plan, p.listDecisions(ctx, plan, c, d.reach, out)
 	}
 }

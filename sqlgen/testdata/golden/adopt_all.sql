@@ -14,7 +14,7 @@
 --   - public.audit.order_id is integer and is not widened, but by its name refers to
 --     public.orders.id. It is likely to hold these keys: if so, write this file again with --widen
 --     public.audit.order_id.
---   - With the layout default, every new key is above 2^53, as its IDs have been since 2019-10-02.
+--   - With the layout default, every new key is above 2^53, which its IDs passed on 2019-10-02.
 --     JavaScript rounds such a number without an error, and then asks for a row that does not
 --     exist, or for the wrong one. Send keys as strings in JSON, or choose the layout javascript
 --     when you install the ID space. Its keys stay below 2^53, but it has only 64 workers, each

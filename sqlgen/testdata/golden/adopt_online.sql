@@ -11,7 +11,10 @@
 --   - Each widened column becomes the last of its table, and until the swap SELECT * returns its
 --     shadow too. Queries that rely on the number or order of columns, such as INSERT without a
 --     list of columns, must name them first.
---   - With the layout default, every new key is above 2^53, as its IDs have been since 2019-10-02.
+--   - None of these keys has been used, so the values of columns could not be compared with them.
+--     If this is a copy without rows, run "pgsnow plan --save" on production or a standby, and
+--     follow that plan.
+--   - With the layout default, every new key is above 2^53, which its IDs passed on 2019-10-02.
 --     JavaScript rounds such a number without an error, and then asks for a row that does not
 --     exist, or for the wrong one. Send keys as strings in JSON, or choose the layout javascript
 --     when you install the ID space. Its keys stay below 2^53, but it has only 64 workers, each
