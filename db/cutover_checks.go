@@ -76,7 +76,7 @@ func checkTargetIsFree(source, target *side) error {
 		return fmt.Errorf("%w: the new database holds another ID space (workers %s), which has been in use within the last %s; check the URL, or stop what mints there and wait that long",
 			ErrInvalidConfig, next.WorkerRange, next.Horizon)
 	case target.mayHaveMinted && (old.WorkerRange.First < next.WorkerRange.First || old.WorkerRange.Last > next.WorkerRange.Last):
-		return fmt.Errorf("%w: the new database has been in use with the workers %s, and would get the old one's %s, which another shard may be using; check that the two are not swapped, and only if no other database has those workers, run 'pgsnow set-range %[3]s' on the new one first",
+		return fmt.Errorf("%w: the new database has been in use with the workers %s, and would get the old one's %s, which another shard may be using; check that the two are not swapped, and only if no database but the old one has those workers, run 'pgsnow set-range %[3]s' on the new one first",
 			ErrInvalidConfig, next.WorkerRange, old.WorkerRange)
 	}
 	return nil

@@ -69,6 +69,12 @@ ALTER TABLE pgsnow.space
   ADD COLUMN fenced_until bigint NOT NULL DEFAULT 0;
 COMMENT ON COLUMN pgsnow.space.fenced_until IS 'The time last given to fence_until(). reset_fence() lowers no fence below it.';
 
+ALTER TABLE pgsnow.worker ENABLE ALWAYS TRIGGER keep_marks;
+
+ALTER TABLE pgsnow.space ENABLE ALWAYS TRIGGER keep_fences;
+
+ALTER TABLE pgsnow.pgsnow_version ENABLE ALWAYS TRIGGER keep_versions;
+
 CREATE VIEW pgsnow.worker_status AS
 SELECT worker,
        held,
@@ -575,7 +581,8 @@ END $pgsnow$;
 COMMENT ON FUNCTION pgsnow.keep_versions IS 'Internal. Passes over a replicated version row that is here already.';
 
 -- A tool that disables triggers and enables them again, as pg_restore --disable-triggers does, leaves
--- them off for subscriptions. fence() and take_over() mend that.
+-- them off for subscriptions. fence() and take_over() mend that. The tool may have put old rows back,
+-- so this counts as a restore.
 CREATE FUNCTION pgsnow.enable_replica_triggers() RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
@@ -588,6 +595,7 @@ BEGIN
        AND tgenabled <> 'A'
   LOOP
     EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', guard.guarded, guard.tgname);
+    UPDATE pgsnow.space SET incarnation = 'restored';
   END LOOP;
 END $pgsnow$;
 COMMENT ON FUNCTION pgsnow.enable_replica_triggers IS 'Internal. Has our triggers fire for every writer, subscriptions included.';
@@ -622,6 +630,7 @@ BEGIN
   PERFORM pg_sequence_last_value('pgsnow.counter');
   now_ms := pgsnow.lock_space();
   PERFORM pgsnow.enable_replica_triggers();
+  PERFORM pgsnow.fence_new_incarnation(now_ms); -- due if the triggers were off
   UPDATE pgsnow.space
      SET fence = greatest(fence, now_ms + horizon_ms + skew_ms),
          quick_fence = CASE WHEN quick_fence IS NOT NULL THEN greatest(quick_fence, now_ms + horizon_ms + skew_ms) END;
@@ -894,6 +903,7 @@ BEGIN
   PERFORM pgsnow.define_cutover_state(number, ticket, true, NULL, NULL);
   PERFORM pgsnow.define_next_id(pgsnow.next_id_slot() >> 10, pgsnow.next_id_slot() & 1023);
   PERFORM pgsnow.enable_replica_triggers();
+  PERFORM pgsnow.fence_new_incarnation(now_ms); -- due if the triggers were off
 
   UPDATE pgsnow.space
      SET identity = coalesce(old_identity, identity),
@@ -1052,9 +1062,10 @@ BEGIN
       IF to_ms % 67108864 = 0 THEN
         to_n := 2097152;
       END IF;
-      -- A running statement learns that a schema was renamed only when it takes a new lock, as asking for a size does.
-      -- If a copy has taken this schema's name, the move then fails, and the loop goes on with the copy's counter (N6).
-      size := pg_relation_size(counter);
+      -- A running statement learns that a schema was renamed only when it takes a lock that it does not hold yet.
+      -- Asking for the size of a catalog that nobody reads takes one. If a copy now has this schema's name, the
+      -- move fails, and the loop goes on with the copy's counter (N6).
+      size := pg_relation_size('pg_transform');
       CONTINUE WHEN NOT pgsnow.move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
@@ -1079,13 +1090,14 @@ COMMENT ON FUNCTION pgsnow.catch_up IS 'Internal. The slow path of next_id(): mo
 --
 -- The lock is a session's, since a transaction's could not be freed before the commit. So no error
 -- may come between taking and freeing it. Both happen in one expression, in which the server looks
--- for no cancel and nothing can overflow. The right to set the counter is checked first, and the caller's
--- nextval() has met any other error that setval() could.
+-- for no cancel and nothing can overflow. The right to set the counter and the sequence's own lock
+-- are seen to first, and the caller's nextval() has met any other error that setval() could.
 CREATE FUNCTION pgsnow.move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint) RETURNS boolean
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 DECLARE
   counter CONSTANT regclass := 'pgsnow.counter';
+  locked  CONSTANT bigint := pg_sequence_last_value(counter); -- called only for the sequence's lock
   moved   boolean;
 BEGIN
   IF to_ms >= least(3766929426148 - (1567906170596), 2199023255551) THEN
@@ -1494,9 +1506,10 @@ BEGIN
       to_n := CASE WHEN n BETWEEN 4096 AND 2097152 - 1 AND ms > clock - 10 THEN 0
                    ELSE hashfloat8extended(date_part('epoch', clock_timestamp()), pg_backend_pid()) & (4096 - 1) END;
       to_ms := greatest(clock, ms + 1);
-      -- A running statement learns that a schema was renamed only when it takes a new lock, as asking for a size does.
-      -- If a copy has taken this schema's name, the move then fails, and the loop goes on with the copy's counter (N6).
-      size := pg_relation_size(counter);
+      -- A running statement learns that a schema was renamed only when it takes a lock that it does not hold yet.
+      -- Asking for the size of a catalog that nobody reads takes one. If a copy now has this schema's name, the
+      -- move fails, and the loop goes on with the copy's counter (N6).
+      size := pg_relation_size('pg_transform');
       CONTINUE WHEN NOT pgsnow.node_move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
@@ -1521,13 +1534,14 @@ COMMENT ON FUNCTION pgsnow.node_catch_up IS 'Internal. catch_up() for the counte
 --
 -- The lock is a session's, since a transaction's could not be freed before the commit. So no error
 -- may come between taking and freeing it. Both happen in one expression, in which the server looks
--- for no cancel and nothing can overflow. The right to set the counter is checked first, and the caller's
--- nextval() has met any other error that setval() could.
+-- for no cancel and nothing can overflow. The right to set the counter and the sequence's own lock
+-- are seen to first, and the caller's nextval() has met any other error that setval() could.
 CREATE FUNCTION pgsnow.node_move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint) RETURNS boolean
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 DECLARE
   counter CONSTANT regclass := 'pgsnow.node_counter';
+  locked  CONSTANT bigint := pg_sequence_last_value(counter); -- called only for the sequence's lock
   moved   boolean;
 BEGIN
   IF to_ms >= least(3766929426148 - (1567906170596), 2199023255551) THEN
@@ -2038,7 +2052,7 @@ BEGIN
         -- A GRANT on the schema changes the incarnation. Carry a current one over, so that no fence is raised for it.
         was := NULL;
         IF r.kind = 'SCHEMA' AND current_setting('transaction_isolation') = 'read committed' THEN
-          -- This holds off a restore, and no renewal. One that overlaps our commit is refused by step 6 of acquire_leases().
+          -- This holds off a restore, and lets renewals through. Step 6 of acquire_leases() refuses one that overlaps our commit.
           LOCK pgsnow.space, pgsnow.worker IN ROW EXCLUSIVE MODE;
           was := pgsnow.incarnation();
         END IF;

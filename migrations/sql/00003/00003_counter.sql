@@ -34,14 +34,15 @@ COMMENT ON FUNCTION {{schema}}.lead_end IS 'Internal. A millisecond by which the
 --
 -- The lock is a session's, since a transaction's could not be freed before the commit. So no error
 -- may come between taking and freeing it. Both happen in one expression, in which the server looks
--- for no cancel and nothing can overflow. The right to set the counter is checked first, and the caller's
--- nextval() has met any other error that setval() could.
+-- for no cancel and nothing can overflow. The right to set the counter and the sequence's own lock
+-- are seen to first, and the caller's nextval() has met any other error that setval() could.
 CREATE FUNCTION {{schema}}.{{.Own}}move_counter(tag bigint, from_ms bigint, to_ms bigint, n bigint, lead_end bigint) RETURNS boolean
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
 {{- $clock := printf "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - (%d)" .CounterEpoch}}
 DECLARE
   counter CONSTANT regclass := {{literal (print schema "." .Own "counter")}};
+  locked  CONSTANT bigint := pg_sequence_last_value(counter); -- called only for the sequence's lock
   moved   boolean;
 BEGIN
   IF to_ms >= least({{.EndMillis}} - ({{.CounterEpoch}}), {{.Mask 41}}) THEN
@@ -135,9 +136,10 @@ BEGIN
         to_n := {{.ClosedCount}};
       END IF;
       {{- end}}
-      -- A running statement learns that a schema was renamed only when it takes a new lock, as asking for a size does.
-      -- If a copy has taken this schema's name, the move then fails, and the loop goes on with the copy's counter (N6).
-      size := pg_relation_size(counter);
+      -- A running statement learns that a schema was renamed only when it takes a lock that it does not hold yet.
+      -- Asking for the size of a catalog that nobody reads takes one. If a copy now has this schema's name, the
+      -- move fails, and the loop goes on with the copy's counter (N6).
+      size := pg_relation_size('pg_transform');
       CONTINUE WHEN NOT {{schema}}.{{.Own}}move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock

@@ -73,6 +73,7 @@ BEGIN
   PERFORM {{schema}}.define_cutover_state(number, ticket, true, NULL, NULL);
   PERFORM {{schema}}.define_next_id({{schema}}.next_id_slot() >> 10, {{schema}}.next_id_slot() & 1023);
   PERFORM {{schema}}.enable_replica_triggers();
+  PERFORM {{schema}}.fence_new_incarnation(now_ms); -- due if the triggers were off
 
   UPDATE {{schema}}.space
      SET identity = coalesce(old_identity, identity),

@@ -46,9 +46,13 @@ CREATE OR REPLACE TRIGGER keep_fences BEFORE INSERT OR UPDATE ON {{schema}}.spac
   WHEN (current_setting('pgsnow.own_write', true) IS DISTINCT FROM 'on') EXECUTE FUNCTION {{schema}}.keep_fences();
 CREATE OR REPLACE TRIGGER keep_versions BEFORE INSERT ON {{schema}}.pgsnow_version FOR EACH ROW
   EXECUTE FUNCTION {{schema}}.keep_versions();
+ALTER TABLE {{schema}}.worker ENABLE ALWAYS TRIGGER keep_marks;
+ALTER TABLE {{schema}}.space ENABLE ALWAYS TRIGGER keep_fences;
+ALTER TABLE {{schema}}.pgsnow_version ENABLE ALWAYS TRIGGER keep_versions;
 
 -- A tool that disables triggers and enables them again, as pg_restore --disable-triggers does, leaves
--- them off for subscriptions. fence() and take_over() mend that.
+-- them off for subscriptions. fence() and take_over() mend that. The tool may have put old rows back,
+-- so this counts as a restore.
 CREATE OR REPLACE FUNCTION {{schema}}.enable_replica_triggers() RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $pgsnow$
@@ -61,7 +65,7 @@ BEGIN
        AND tgenabled <> 'A'
   LOOP
     EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', guard.guarded, guard.tgname);
+    UPDATE {{schema}}.space SET incarnation = 'restored';
   END LOOP;
 END $pgsnow$;
 COMMENT ON FUNCTION {{schema}}.enable_replica_triggers IS 'Internal. Has our triggers fire for every writer, subscriptions included.';
-SELECT {{schema}}.enable_replica_triggers();

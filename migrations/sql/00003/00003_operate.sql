@@ -26,6 +26,7 @@ BEGIN
   PERFORM pg_sequence_last_value({{literal (print schema ".counter")}});
   now_ms := {{schema}}.lock_space();
   PERFORM {{schema}}.enable_replica_triggers();
+  PERFORM {{schema}}.fence_new_incarnation(now_ms); -- due if the triggers were off
   UPDATE {{schema}}.space
      SET fence = greatest(fence, now_ms + horizon_ms + skew_ms),
          quick_fence = CASE WHEN quick_fence IS NOT NULL THEN greatest(quick_fence, now_ms + horizon_ms + skew_ms) END;

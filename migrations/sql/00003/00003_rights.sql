@@ -25,7 +25,7 @@ BEGIN
         -- A GRANT on the schema changes the incarnation. Carry a current one over, so that no fence is raised for it.
         was := NULL;
         IF r.kind = 'SCHEMA' AND current_setting('transaction_isolation') = 'read committed' THEN
-          -- This holds off a restore, and no renewal. One that overlaps our commit is refused by step 6 of acquire_leases().
+          -- This holds off a restore, and lets renewals through. Step 6 of acquire_leases() refuses one that overlaps our commit.
           LOCK {{schema}}.space, {{schema}}.worker IN ROW EXCLUSIVE MODE;
           was := {{schema}}.incarnation();
         END IF;

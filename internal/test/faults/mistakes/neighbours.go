@@ -19,13 +19,23 @@ var neighbours = []mistake{
 	},
 	{
 		"a running next_id() that misses a renaming", counterSQL,
-		[]string{"size := pg_relation_size(counter);", ""},
+		[]string{"pg_relation_size('pg_transform')", "pg_relation_size(counter)"},
 		local, "TestRunningStatementGoesOverToACopyThatIsSwappedIn", `after the swap`,
 	},
 	{
 		"a role that takes the counter's lock and may not move it", counterSQL,
 		[]string{"NOT has_sequence_privilege(counter, 'UPDATE')", "false"},
 		local, "TestRoleThatMayNotMoveTheCounterKeepsNoLock", `kept the lock`,
+	},
+	{
+		"waiting for the sequence with the counter's lock in hand", counterSQL,
+		[]string{"bigint := pg_sequence_last_value(counter);", "bigint := 0;"},
+		local, "TestCancelWhileTheSequenceIsHeldLeavesNoLock", `kept the lock`,
+	},
+	{
+		"trusting rows that came while the guards were off", guardsSQL,
+		[]string{"UPDATE {{schema}}.space SET incarnation = 'restored';", ""},
+		local, "TestFenceCoversOldRowsThatPassedTheGuards", overlap,
 	},
 	{
 		"widening the range of a database that has restarted", "db/cutover_checks.go",

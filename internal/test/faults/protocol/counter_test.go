@@ -115,9 +115,7 @@ func TestCancelsLeaveNoLock(t *testing.T) {
 			t.Fatalf("want a cancel, got %v", err)
 		}
 	}
-	if n := s.int(fmt.Sprint(`SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = `, conn.Conn().PgConn().PID())); n > 0 {
-		t.Error("the session has kept the lock")
-	}
+	s.wantCounterUnlocked()
 }
 
 func TestRoleThatMayNotMoveTheCounterKeepsNoLock(t *testing.T) {
@@ -128,7 +126,24 @@ func TestRoleThatMayNotMoveTheCounterKeepsNoLock(t *testing.T) {
 	if _, err := pgtest.Connect(t, url).Exec(t.Context(), `SELECT pgsnow.counter_top()`); pg.State(err) != pgerrcode.InsufficientPrivilege {
 		t.Errorf("want a refusal, got %v", err)
 	}
+	s.wantCounterUnlocked()
+}
+
+// After a swap of schemas, a statement moves a counter whose sequence it has not locked yet.
+func TestCancelWhileTheSequenceIsHeldLeavesNoLock(t *testing.T) {
+	s := newSpace(t, 1, time.Hour)
+	holder := must.Get(s.pool.Begin(t.Context()))
+	defer holder.Rollback(context.Background())
+	must.Get(holder.Exec(t.Context(), `SELECT pgsnow.hold_counter()`))
+	if _, err := s.pool.Exec(t.Context(), `SET LOCAL statement_timeout = 300; SELECT pgsnow.move_counter(0, 0, 1, 0, NULL)`); pg.State(err) != pgerrcode.QueryCanceled {
+		t.Errorf("want a cancel, got %v", err)
+	}
+	s.wantCounterUnlocked()
+}
+
+func (s *space) wantCounterUnlocked() {
+	s.t.Helper()
 	if s.int(`SELECT count(*) FROM pg_locks WHERE classid = 1885827951 AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`) > 0 {
-		t.Error("the session has kept the lock")
+		s.t.Error("the session has kept the lock")
 	}
 }

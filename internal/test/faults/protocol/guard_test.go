@@ -48,3 +48,16 @@ func TestOldSpaceRowLowersNeitherFenceNorHorizon(t *testing.T) {
 		t.Errorf("DELETE and INSERT lowered the fence to %s or the horizon to %s", got.Fence, got.Horizon)
 	}
 }
+
+func TestFenceCoversOldRowsThatPassedTheGuards(t *testing.T) {
+	s := newSpace(t, 1, time.Minute)
+	s.backUp()
+	must.Get(db.SetHorizon(t.Context(), s.pool, "", time.Hour))
+	forgotten := s.granted(claim)
+	s.exec(`ALTER TABLE pgsnow.space DISABLE TRIGGER ALL; ALTER TABLE pgsnow.worker DISABLE TRIGGER ALL;
+		DELETE FROM pgsnow.space; INSERT INTO pgsnow.space TABLE saved_space;
+		DELETE FROM pgsnow.worker; INSERT INTO pgsnow.worker TABLE saved_worker;
+		ALTER TABLE pgsnow.space ENABLE TRIGGER ALL; ALTER TABLE pgsnow.worker ENABLE TRIGGER ALL`)
+	must.Get(db.Fence(t.Context(), s.pool, ""))
+	follows(t, s.granted(claim), forgotten)
+}

@@ -57,7 +57,8 @@ func TestRunningStatementGoesOverToACopyThatIsSwappedIn(t *testing.T) {
 	defer cancel()
 	ended := make(chan error, 1)
 	go func() {
-		_, err := s.pool.Exec(ctx, `SELECT count(pgsnow.next_id()) FROM (SELECT generate_series(1, 1e9::int)) AS x WHERE pg_sleep(0.002) IS NOT NULL`)
+		_, err := s.pool.Exec(ctx, `SELECT FROM pgsnow.counter; -- from now on, no use of the counter takes a new lock
+			SELECT count(pgsnow.next_id()) FROM (SELECT generate_series(1, 1e9::int)) AS x WHERE pg_sleep(0.002) IS NOT NULL`)
 		ended <- err
 	}()
 	millisecondOf := func(schema string) int64 { return s.int(`SELECT last_value >> 22 FROM ` + schema + `.counter`) }
