@@ -71,7 +71,7 @@ func (r *Reader[C]) nextObject() (Row, error) {
 			return Row{}, BadRow(line.Number, err)
 		}
 		o.paths, o.cells = paths, make([]string, len(paths))
-		r.Sample.addObjects(o.sample)
+		r.addObjects(o.sample)
 		if err := r.job.Check(r.Sample, r.Columns); err != nil {
 			return Row{}, err
 		}

@@ -150,7 +150,8 @@ func (j Job[C]) tryHeaders(rows, data []Row, separator string, width int) (best 
 		h := asHeader(rows[i], below, separator)
 		columns, err := j.Pick(Sample{Separator: separator, Header: h, Rows: below})
 		if err != nil {
-			if failure == nil && (len(h.Cells) >= width || h.declared) && !(h.InComment && errors.Is(err, ErrUnnamed)) {
+			onlyComment := h.InComment && errors.Is(err, ErrUnnamed)
+			if failure == nil && (len(h.Cells) >= width || h.declared) && !onlyComment {
 				failure = err
 			}
 			continue
