@@ -24,7 +24,7 @@ var nextID = []mistake{
 	{
 		"next_id(): resuming at the floor, and not past the lead", counterSQL,
 		[]string{"floor_ms + (floor_ms - now_ms)", "0"},
-		local, "TestCounterThatIsSetBackRepeatsNothing/far_ahead", dupKey,
+		local, "TestCounterThatIsSetBackRepeatsNothing/far_ahead,_on_a_new_worker", dupKey,
 	},
 	{
 		"next_id(): retiring by a counter that was set back", cutoverSQL,

@@ -54,7 +54,7 @@ var quickWorkers = []mistake{
 		local, "TestFenceCoversRenewals", overlap,
 	},
 	{
-		"taking a clean restart for no loss", grantSQL,
+		"taking a clean restart for no loss", "migrations/sql/*/*.sql", // in every version, or the upgrade leaves a fence due
 		[]string{"(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint", "0"},
 		container, "TestColdSnapshotRestoredTwice", repeat,
 	},
