@@ -156,7 +156,7 @@ func TestDisabledNodeCountsAsMinting(t *testing.T) {
 	node := c.workers[1]
 	c.exec("postgres", fmt.Sprintf(`SELECT citus_disable_node('127.0.0.1', %d, synchronous => true)`, node.port))
 	wantText(t, c.run("status"), fmt.Sprintf("worker %d, and disabled in Citus", node.worker()))
-	c.refuses([]string{"set-range", "20-33"}, "given to a Citus node")
+	c.refuses([]string{"set-range", "512-1023"}, "still mint on the workers 32, 33")
 	c.exec("owner", `SELECT pgsnow.stop_nodes()`)
 	node.wantRefusal()
 
@@ -173,6 +173,9 @@ func TestCloneOfACluster(t *testing.T) {
 	original := newPrepared(t, 1, "--horizon", "1s")
 	clone := &cluster{copyOf(t, original.url("postgres")), []*server{copyOf(t, original.workers[0].url("postgres"))}}
 	before := original.wantOwnWorkers()
+	must.Eventually(t, "the daemon runs, without which citus_update_node() crashes the server", func() bool {
+		return value[bool](clone.server, "postgres", `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = 'app' AND application_name = 'Citus Maintenance Daemon')`)
+	})
 	for i, node := range slices.Backward(clone.nodes()) {
 		clone.exec("postgres", fmt.Sprintf(`SELECT citus_update_node(nodeid, '127.0.0.1', %d) FROM pg_dist_node WHERE nodeport = %d`, node.port, original.nodes()[i].port))
 	}
