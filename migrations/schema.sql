@@ -64,9 +64,12 @@ COMMENT ON COLUMN pgsnow.space.quick_wanted IS 'Whether quick workers may start.
 ALTER TABLE pgsnow.worker ADD COLUMN bridging boolean NOT NULL DEFAULT false;
 COMMENT ON COLUMN pgsnow.worker.bridging IS 'Whether the current claim is a bridge: a second lease, which covers a gap in the ranges of its holder.';
 
+-- Newer servers refuse to add a column together with its default while a function's body uses the table's row type.
 ALTER TABLE pgsnow.space
   DROP CONSTRAINT IF EXISTS space_horizon_ms_check,
-  ADD COLUMN fenced_until bigint NOT NULL DEFAULT 0;
+  ADD COLUMN fenced_until bigint;
+
+ALTER TABLE pgsnow.space ALTER fenced_until SET DEFAULT 0, ALTER fenced_until SET NOT NULL;
 COMMENT ON COLUMN pgsnow.space.fenced_until IS 'The time last given to fence_until(). reset_fence() lowers no fence below it.';
 
 ALTER TABLE pgsnow.worker ENABLE ALWAYS TRIGGER keep_marks;

@@ -4,9 +4,12 @@ SET LOCAL lock_timeout = '500ms';
 SELECT pg_sequence_last_value({{literal (print schema ".counter")}}); -- locks the counter, before the tables
 LOCK {{schema}}.space, {{schema}}.worker IN ACCESS EXCLUSIVE MODE;
 
+-- Newer servers refuse to add a column together with its default while a function's body uses the table's row type.
 ALTER TABLE {{schema}}.space
   DROP CONSTRAINT IF EXISTS space_horizon_ms_check,
-  ADD COLUMN fenced_until bigint NOT NULL DEFAULT 0;
+  ADD COLUMN fenced_until bigint;
+UPDATE {{schema}}.space SET fenced_until = 0;
+ALTER TABLE {{schema}}.space ALTER fenced_until SET DEFAULT 0, ALTER fenced_until SET NOT NULL;
 COMMENT ON COLUMN {{schema}}.space.fenced_until IS 'The time last given to fence_until(). reset_fence() lowers no fence below it.';
 
 CREATE OR REPLACE FUNCTION {{schema}}.refuse_emptied(name text) RETURNS void
