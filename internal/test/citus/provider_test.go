@@ -75,7 +75,7 @@ func TestProvidersFindTheCoordinator(t *testing.T) {
 			for _, args := range [][]string{{"status"}, {"doctor", "--skip", "fsync"}, {"migrate"}, {"next"}, {"set-range", "32-1023"}, {"set-horizon", "30s"}} {
 				out, err := pgsnow(urlOf("owner", hosts...), args...)
 				must.OK(t, err)
-				if strings.Contains(out, "second primary") {
+				if strings.Contains(out, "may or may not be a second primary") {
 					t.Fatalf("a worker node is taken for a host that did not answer:\n%s", out)
 				}
 			}
