@@ -128,10 +128,10 @@ func TestAdoptReplacesEveryKindOfGenerator(t *testing.T) {
 	t.Parallel()
 	bothForms(t, func(t *testing.T, cfg sqlgen.AdoptConfig) {
 		d := newDatabase(t)
-		d.exec(`CREATE SEQUENCE loose; CREATE SEQUENCE shared; CREATE SEQUENCE called; CREATE SEQUENCE ticks;
+		d.exec(`CREATE SEQUENCE counter; CREATE SEQUENCE shared; CREATE SEQUENCE called; CREATE SEQUENCE ticks;
 			CREATE FUNCTION ticket() RETURNS bigint LANGUAGE sql AS $$ SELECT nextval('called') $$;
 			CREATE FUNCTION next_id() RETURNS bigint LANGUAGE sql AS $$ SELECT nextval('ticks') << 10 $$;
-			CREATE TABLE a (id integer PRIMARY KEY DEFAULT nextval('loose'));
+			CREATE TABLE a (id integer PRIMARY KEY DEFAULT nextval('counter'));
 			CREATE TABLE b (id integer PRIMARY KEY DEFAULT nextval('shared'), a integer REFERENCES a);
 			CREATE TABLE c (id bigint PRIMARY KEY DEFAULT nextval('shared'), a integer REFERENCES a, b integer REFERENCES b);
 			CREATE TABLE d (id integer PRIMARY KEY DEFAULT nextval('called'));
