@@ -199,6 +199,7 @@ func (s *schedule) mint(v *service, p *Process) {
 func (s *schedule) heal() time.Duration {
 	s.logf("the faults stop")
 	s.healed = true
+	s.DB.atLimit = false // it would set the clock back at the next grant, which is one more fault
 	needed := 0
 	for _, v := range s.services {
 		v.process.ClockError, v.goal = s.DB.clockError, v.process.end

@@ -92,7 +92,7 @@ func TestSchedules(t *testing.T) {
 			for seed := next.Add(1); seed <= skipped+count && !t.Failed(); seed = next.Add(1) {
 				s := newSchedule(seed)
 				if err := s.run(); err != nil {
-					t.Errorf("seed %d: %v\nreplay it with: PGSNOW_SIM_SEED=%d go test ./internal/test/sim -run TestSchedules -v", seed, err, seed)
+					t.Errorf("seed %d: %v\nreplay it with: PGSNOW_TEST_FULL=1 PGSNOW_SIM_SEED=%d go test ./internal/test/sim -run TestSchedules -v", seed, err, seed)
 				}
 				if seed%50_000 == 0 {
 					t.Logf("reached seed %d", seed)
