@@ -7,7 +7,7 @@
 // soak, and the replay of one seed:
 //
 //	PGSNOW_SIM_SCHEDULES=1000000 go test ./internal/test/sim -run TestSchedules -v -timeout 0
-//	PGSNOW_SIM_SEED=7 go test ./internal/test/sim -run TestSchedules -v
+//	PGSNOW_TEST_FULL=1 PGSNOW_SIM_SEED=7 go test ./internal/test/sim -run TestSchedules -v
 //
 // PGSNOW_SIM_SKIP passes over so many seeds first.
 //
