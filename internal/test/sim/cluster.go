@@ -41,6 +41,7 @@ type Cluster struct {
 	processes []*Process
 	grants    map[int][]grant // by worker
 	lastGrant int64           // the highest clock of any database at a grant
+	raisedTo  time.Duration   // the longest horizon that was asked for
 	serial    int
 	used      map[snowflake.ID]usage
 	tally     tally

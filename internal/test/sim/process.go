@@ -56,7 +56,9 @@ type call struct {
 func (p *Process) begin() call { return call{p.c.now, p.running(), p.lastID, p.closing} }
 
 // longestWait is the most that the waiting rule allows for one range, and then for a bridge.
-func (p *Process) longestWait() time.Duration { return p.c.Horizon + p.c.Skew + 3*lease.Patience }
+func (p *Process) longestWait() time.Duration {
+	return max(p.c.Horizon, p.c.raisedTo) + p.c.Skew + 3*lease.Patience
+}
 
 // longestClose is the wait for a call in flight, and two attempts to release.
 func (p *Process) longestClose() time.Duration { return 3 * p.cfg.Timeout }

@@ -26,7 +26,6 @@ type schedule struct {
 	healed   bool          // no more faults
 	farOff   bool          // the server's clock is wrong by hours
 	fastest  time.Duration // the furthest ahead that it has otherwise been
-	raisedTo time.Duration // the longest horizon that was asked for
 	moves    []move
 }
 
