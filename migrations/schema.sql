@@ -1026,7 +1026,7 @@ CREATE FUNCTION pgsnow.catch_up() RETURNS bigint
 AS $pgsnow$
 DECLARE
   counter  regclass;
-  size     bigint;
+  ignored  integer;
   slot     bigint;
   tag      bigint;
   ms       bigint;
@@ -1066,9 +1066,9 @@ BEGIN
         to_n := 2097152;
       END IF;
       -- A running statement learns that a schema was renamed only when it takes a lock that it does not hold yet.
-      -- Asking for the size of a catalog that nobody reads takes one. If a copy now has this schema's name, the
-      -- move fails, and the loop goes on with the copy's counter (N6).
-      size := pg_relation_size('pg_transform');
+      -- This question about a catalog that nobody reads is the cheapest way to take one. If a copy now has
+      -- this schema's name, the move fails, and the loop goes on with the copy's counter (N6).
+      ignored := pg_relation_is_updatable('pg_transform', false);
       CONTINUE WHEN NOT pgsnow.move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
@@ -1478,7 +1478,7 @@ CREATE FUNCTION pgsnow.node_catch_up() RETURNS bigint
 AS $pgsnow$
 DECLARE
   counter  regclass;
-  size     bigint;
+  ignored  integer;
   slot     bigint;
   tag      bigint;
   ms       bigint;
@@ -1510,9 +1510,9 @@ BEGIN
                    ELSE hashfloat8extended(date_part('epoch', clock_timestamp()), pg_backend_pid()) & (4096 - 1) END;
       to_ms := greatest(clock, ms + 1);
       -- A running statement learns that a schema was renamed only when it takes a lock that it does not hold yet.
-      -- Asking for the size of a catalog that nobody reads takes one. If a copy now has this schema's name, the
-      -- move fails, and the loop goes on with the copy's counter (N6).
-      size := pg_relation_size('pg_transform');
+      -- This question about a catalog that nobody reads is the cheapest way to take one. If a copy now has
+      -- this schema's name, the move fails, and the loop goes on with the copy's counter (N6).
+      ignored := pg_relation_is_updatable('pg_transform', false);
       CONTINUE WHEN NOT pgsnow.node_move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock

@@ -93,7 +93,7 @@ CREATE OR REPLACE FUNCTION {{schema}}.{{.Own}}catch_up() RETURNS bigint
 AS $pgsnow$
 DECLARE
   counter  regclass;
-  size     bigint;
+  ignored  integer;
   slot     bigint;
   tag      bigint;
   ms       bigint;
@@ -137,9 +137,9 @@ BEGIN
       END IF;
       {{- end}}
       -- A running statement learns that a schema was renamed only when it takes a lock that it does not hold yet.
-      -- Asking for the size of a catalog that nobody reads takes one. If a copy now has this schema's name, the
-      -- move fails, and the loop goes on with the copy's counter (N6).
-      size := pg_relation_size('pg_transform');
+      -- This question about a catalog that nobody reads is the cheapest way to take one. If a copy now has
+      -- this schema's name, the move fails, and the loop goes on with the copy's counter (N6).
+      ignored := pg_relation_is_updatable('pg_transform', false);
       CONTINUE WHEN NOT {{schema}}.{{.Own}}move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock

@@ -19,7 +19,7 @@ var neighbours = []mistake{
 	},
 	{
 		"a running next_id() that misses a renaming", counterSQL,
-		[]string{"pg_relation_size('pg_transform')", "pg_relation_size(counter)"},
+		[]string{"pg_relation_is_updatable('pg_transform',", "pg_relation_is_updatable(counter,"},
 		local, "TestRunningStatementGoesOverToACopyThatIsSwappedIn", `after the swap`,
 	},
 	{

@@ -424,7 +424,7 @@ CREATE FUNCTION pgsnow.catch_up() RETURNS bigint
     AS $$
 DECLARE
   counter  regclass;
-  size     bigint;
+  ignored  integer;
   slot     bigint;
   tag      bigint;
   ms       bigint;
@@ -464,9 +464,9 @@ BEGIN
         to_n := 2097152;
       END IF;
       -- A running statement learns that a schema was renamed only when it takes a lock that it does not hold yet.
-      -- Asking for the size of a catalog that nobody reads takes one. If a copy now has this schema's name, the
-      -- move fails, and the loop goes on with the copy's counter (N6).
-      size := pg_relation_size('pg_transform');
+      -- This question about a catalog that nobody reads is the cheapest way to take one. If a copy now has
+      -- this schema's name, the move fails, and the loop goes on with the copy's counter (N6).
+      ignored := pg_relation_is_updatable('pg_transform', false);
       CONTINUE WHEN NOT "pgsnow".move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
@@ -2061,7 +2061,7 @@ CREATE FUNCTION pgsnow.node_catch_up() RETURNS bigint
     AS $$
 DECLARE
   counter  regclass;
-  size     bigint;
+  ignored  integer;
   slot     bigint;
   tag      bigint;
   ms       bigint;
@@ -2093,9 +2093,9 @@ BEGIN
                    ELSE hashfloat8extended(date_part('epoch', clock_timestamp()), pg_backend_pid()) & (4096 - 1) END;
       to_ms := greatest(clock, ms + 1);
       -- A running statement learns that a schema was renamed only when it takes a lock that it does not hold yet.
-      -- Asking for the size of a catalog that nobody reads takes one. If a copy now has this schema's name, the
-      -- move fails, and the loop goes on with the copy's counter (N6).
-      size := pg_relation_size('pg_transform');
+      -- This question about a catalog that nobody reads is the cheapest way to take one. If a copy now has
+      -- this schema's name, the move fails, and the loop goes on with the copy's counter (N6).
+      ignored := pg_relation_is_updatable('pg_transform', false);
       CONTINUE WHEN NOT "pgsnow".node_move_counter(tag, ms, to_ms, to_n, NULL); -- another session has moved it
       IF ms >= clock THEN
         RAISE WARNING 'pgsnow: next_id() is % ms ahead of the clock', ms - clock
@@ -3393,10 +3393,10 @@ CREATE TABLE public.orders (
 --
 
 COPY pgsnow.pgsnow_version (id, version_id, is_applied, tstamp) FROM stdin;
-1	0	t	2026-12-31 04:18:34.912967
-2	1	t	2026-12-31 04:18:34.996572
-3	2	t	2026-12-31 04:18:35.110394
-4	3	t	2026-12-31 04:18:35.167088
+1	0	t	2026-12-31 04:55:36.061442
+2	1	t	2026-12-31 04:55:36.076985
+3	2	t	2026-12-31 04:55:36.096569
+4	3	t	2026-12-31 04:55:36.113513
 \.
 
 
@@ -3405,7 +3405,7 @@ COPY pgsnow.pgsnow_version (id, version_id, is_applied, tstamp) FROM stdin;
 --
 
 COPY pgsnow.space (singleton, identity, oldest_library, epoch_ms, time_bits, worker_bits, sequence_bits, datacenter_bits, horizon_ms, skew_ms, first_worker, last_worker, incarnation, fence, dropped_until, quick_fence, quick_wanted, fenced_until) FROM stdin;
-t	6350410c-db53-4783-842a-35688459a21f	1	1567906170596	41	10	12	0	30000	50	32	36	1798690707978369/17031/17058/1020/1021	0	0	\N	t	0
+t	65f5c479-8327-4e62-a578-ea8a3a786cff	1	1567906170596	41	10	12	0	30000	50	32	36	1798692933586499/17031/17058/1018/1019	0	0	\N	t	0
 \.
 
 
@@ -3414,10 +3414,10 @@ t	6350410c-db53-4783-842a-35688459a21f	1	1567906170596	41	10	12	0	30000	50	32	36
 --
 
 COPY pgsnow.worker (worker, holder, holder_name, held_since, floor, reserved_until, bridging) FROM stdin;
-32	\N	\N	\N	0	1798690715055	f
-33	\N	\N	\N	0	1798690715055	f
-34	\N	\N	\N	0	1798690715055	f
-35	1cf71430-9ff7-44a0-977c-3bfd96e9d11b	orders-service	1798690715424	1798690715423	1798690745424	f
+32	\N	\N	\N	0	1798692936089	f
+33	\N	\N	\N	0	1798692936089	f
+35	\N	\N	\N	0	1798692936089	f
+34	c055d282-1df0-4f93-8f47-70db9df0c98e	orders-service	1798692936165	1798692936164	1798692966165	f
 \.
 
 
@@ -3426,16 +3426,16 @@ COPY pgsnow.worker (worker, holder, holder_name, held_since, floor, reserved_unt
 --
 
 COPY public.orders (id, minted_at, code) FROM stdin;
-967980539518792294	2026-12-31 04:18:35.426+00	0TVQN5G7R4CK6
-967980539590102968	2026-12-31 04:18:35.443+00	0TVQN5G9W4KXR
-967980539606872524	2026-12-31 04:18:35.447+00	0TVQN5GAC4CEC
-967980539636239666	2026-12-31 04:18:35.454+00	0TVQN5GB84K9J
-967980539606872525	2026-12-31 04:18:35.447+00	0TVQN5GAC4CED
-967980539636239667	2026-12-31 04:18:35.454+00	0TVQN5GB84K9K
-967980539606872526	2026-12-31 04:18:35.447+00	0TVQN5GAC4CEE
-967980539636239668	2026-12-31 04:18:35.454+00	0TVQN5GB84K9M
-967980539606872527	2026-12-31 04:18:35.447+00	0TVQN5GAC4CEF
-967980539636239669	2026-12-31 04:18:35.454+00	0TVQN5GB84K9N
+967989853977452666	2026-12-31 04:55:36.166+00	0TVQXMK08483T
+967989853998432842	2026-12-31 04:55:36.171+00	0TVQXMK0W4GJA
+967989853994230677	2026-12-31 04:55:36.17+00	0TVQXMK0R48WN
+967989853998432843	2026-12-31 04:55:36.171+00	0TVQXMK0W4GJB
+967989853998424123	2026-12-31 04:55:36.171+00	0TVQXMK0W481V
+967989853998432844	2026-12-31 04:55:36.171+00	0TVQXMK0W4GJC
+967989853998424124	2026-12-31 04:55:36.171+00	0TVQXMK0W481W
+967989853998432845	2026-12-31 04:55:36.171+00	0TVQXMK0W4GJD
+967989853998424125	2026-12-31 04:55:36.171+00	0TVQXMK0W481X
+967989853998432846	2026-12-31 04:55:36.171+00	0TVQXMK0W4GJE
 \.
 
 
@@ -3443,7 +3443,7 @@ COPY public.orders (id, minted_at, code) FROM stdin;
 -- Name: counter; Type: SEQUENCE SET; Schema: pgsnow; Owner: -
 --
 
-SELECT pg_catalog.setval('pgsnow.counter', 967980539636092213, true);
+SELECT pg_catalog.setval('pgsnow.counter', 967989853998285390, true);
 
 
 --
