@@ -8,7 +8,7 @@ replace github.com/pgsnow/pgsnow => ../
 
 require (
 	github.com/jackc/pgx/v5 v5.12.0
-	github.com/pgsnow/pgsnow v0.0.0-20261231044209-1f44c5665ee2
+	github.com/pgsnow/pgsnow v0.0.0-20261231050611-caecf42370da
 	gorm.io/driver/postgres v1.5.11
 	gorm.io/gorm v1.25.12
 )
