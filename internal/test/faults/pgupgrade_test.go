@@ -12,7 +12,7 @@ import (
 
 // pg_upgrade needs no command of ours, and neither does going back: only one of the two servers ever runs.
 func TestPgUpgradeAndBack(t *testing.T) {
-	t.Parallel()
+	// Not in parallel: pg_upgrade runs hundreds of short steps, and beside busy minters each waits for a core.
 	old, next := newServer(t), allocate(t, newer, false)
 	if _, err := next.host.shell(`command -v pg_upgrade`); err != nil {
 		pgtest.Missing(t, "the image lacks pg_upgrade")

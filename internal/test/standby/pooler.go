@@ -104,6 +104,10 @@ func (l *link) logIn(ctx context.Context, p Pair) error {
 		if err != nil {
 			return nil, err
 		}
+		// After a slow write, pgx reads in the background, and would take the server's first answer.
+		if err := conn.SyncConn(ctx); err != nil {
+			return nil, err
+		}
 		raw := must.Get(conn.Hijack())
 		context.AfterFunc(ctx, func() { _ = raw.Conn.Close() })
 		settings = raw.ParameterStatuses
