@@ -19,7 +19,7 @@ import (
 const resetSequences = `SELECT setval(oid, 10000) FROM pg_class WHERE relkind = 'S'`
 
 // The promise of next_id() is that no ID repeats whose commit survives, so the checker is a primary key.
-const ordersTable = `CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT pgsnow.next_id())`
+const ordersTable = `CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT pgsnow.next_id(), place integer)`
 
 // loadFixtures resets the counter many times in one millisecond, from two sessions.
 func (s *space) loadFixtures() {
@@ -30,14 +30,14 @@ func (s *space) loadFixtures() {
 			_, err := s.pool.Exec(s.t.Context(), `DO $$ BEGIN
 				FOR load IN 1 .. 60 LOOP
 					PERFORM FROM (`+resetSequences+`) AS reset;
-					INSERT INTO orders SELECT FROM generate_series(1, 10);
+					INSERT INTO orders (place) SELECT 10 * load + i FROM generate_series(1, 10) AS i;
 				END LOOP; END $$`)
 			return err
 		})
 	}
 	must.OK(s.t, sessions.Wait())
 	// Where each millisecond starts is random, so a millisecond that was entered twice may show no duplicate.
-	if n := s.int(`SELECT count(*) FROM (SELECT id, lag(id) OVER (PARTITION BY xmin::text ORDER BY cmin::text::int, ctid) AS before FROM orders) AS x WHERE id <= before`); n > 0 {
+	if n := s.int(`SELECT count(*) FROM (SELECT id, lag(id) OVER (PARTITION BY xmin::text ORDER BY place) AS before FROM orders) AS x WHERE id <= before`); n > 0 {
 		s.t.Errorf("next_id() went back %d times", n)
 	}
 }
