@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -17,16 +16,15 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
 
-var shared struct {
-	sync.Once
-	url string
-}
+var sharedURL string
 
 // begin runs the SQL in a transaction that ends with the test, so tests that use it take turns.
 func begin(t *testing.T, sql string) pgx.Tx {
 	t.Helper()
-	shared.Do(func() { shared.url = pgtest.URL(t) })
-	tx := must.Get(pgtest.Connect(t, shared.url).Begin(t.Context()))
+	if sharedURL == "" { // it stays so where there is no server, and then each test skips
+		sharedURL = pgtest.URL(t)
+	}
+	tx := must.Get(pgtest.Connect(t, sharedURL).Begin(t.Context()))
 	t.Cleanup(func() { must.OK(t, tx.Rollback(context.Background())) })
 	_, err := tx.Exec(t.Context(), sql)
 	must.OK(t, err)
