@@ -140,6 +140,16 @@ func (p *Process) Await(ctx context.Context, ready func() bool) error {
 	return nil
 }
 
+// Ended returns nil while the program runs, and afterwards an error with the end of its output.
+func (p *Process) Ended() error {
+	select {
+	case <-p.done:
+		return p.failure(fmt.Errorf("ended by itself (%s)", p.cmd.ProcessState))
+	default:
+		return nil
+	}
+}
+
 // wait waits for the program to exit, with whatever status.
 func (p *Process) wait(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)

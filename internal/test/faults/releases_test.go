@@ -29,7 +29,7 @@ func upgradeUnderLiveMinting(t *testing.T, release *released.Release) {
 	pg.exec(ordersTable)
 	clients := append(sc.startAll("app", url),
 		sc.start(Spec{Name: "busy", URL: url, Busy: true, Workers: 2}),
-		sc.start(Spec{Name: "pooled", URL: pgBouncer(t, url)}))
+		sc.start(Spec{Name: "pooled", URL: pgtest.PgBouncer(t, url), Timeout: pooledTimeout}))
 	stop := sc.placeOrders(pg, &holder{name: "next_id()"})
 
 	// A deploy that brings only the new library.

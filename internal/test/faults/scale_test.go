@@ -5,7 +5,6 @@ package faults
 import (
 	"fmt"
 	"maps"
-	"net/url"
 	"syscall"
 	"testing"
 	"time"
@@ -15,50 +14,14 @@ import (
 	"github.com/pgsnow/pgsnow/db"
 	"github.com/pgsnow/pgsnow/internal/lease"
 	"github.com/pgsnow/pgsnow/internal/leasedb"
-	"github.com/pgsnow/pgsnow/internal/localpg"
 	"github.com/pgsnow/pgsnow/internal/test/must"
 	"github.com/pgsnow/pgsnow/internal/test/pgtest"
 	"github.com/pgsnow/pgsnow/migrations"
 )
 
-const bouncerConfig = `[databases]
-* = host=%s port=%s
-
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = %d
-listen_backlog = 2000
-unix_socket_dir =
-auth_type = plain
-auth_file = users.txt
-pool_mode = transaction
-default_pool_size = 5
-max_client_conn = 2000
-server_round_robin = 1
-server_login_retry = 1
-log_connections = 0
-log_disconnections = 0
-`
-
-// pgBouncer is pgtest.PgBouncer with room for many clients.
-func pgBouncer(t *testing.T, to string) string {
-	t.Helper()
-	// Go raises its own limit on open files, but hands that on only once it is set explicitly.
-	var files syscall.Rlimit
-	must.OK(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files))
-	must.OK(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &files))
-	u, err := url.Parse(to)
-	must.OK(t, err)
-	secret, _ := u.User.Password()
-	u.Host = pgtest.Daemon(t, "pgbouncer", func(box *localpg.Sandbox, port int) []string {
-		_, err := box.WriteFile("users.txt", fmt.Appendf(nil, "%q %q\n", u.User.Username(), secret))
-		must.OK(t, err)
-		config, err := box.WriteFile("pgbouncer.ini", fmt.Appendf(nil, bouncerConfig, u.Hostname(), u.Port(), port))
-		must.OK(t, err)
-		return []string{config}
-	})
-	return u.String()
-}
+// pooledTimeout is the Timeout of a client behind PgBouncer. A call that times out is cancelled, and
+// PgBouncer before 1.21 can crash on that. So outside the soak a starved machine must cause no time-out.
+var pooledTimeout = size(patience, 0)
 
 func TestManyProvidersThroughPgBouncer(t *testing.T) {
 	pgtest.NeedPgBouncer(t)
@@ -69,10 +32,14 @@ func TestManyProvidersThroughPgBouncer(t *testing.T) {
 	pg := newServer(t)
 	// A space that is over three quarters full does best without quick workers, whose holders have a second in reserve.
 	sc := newScene(pg, migrations.Config{WorkerRange: db.WorkerRange{Last: 1023}, Horizon: size(12*time.Second, 0), NoQuickWorkers: soak})
-	pooled := pgBouncer(t, pg.url())
+	// Go raises its own limit on open files, but hands that on to PgBouncer only once it is set explicitly.
+	var files syscall.Rlimit
+	must.OK(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files))
+	must.OK(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &files))
+	pooled := pgtest.PgBouncer(t, pg.url())
 	began := time.Now()
 	for i := range processes {
-		sc.launch(Spec{Name: fmt.Sprint("process ", i), URL: pooled, Providers: each, Pause: 500 * time.Millisecond}).allRenew(each, 1)
+		sc.launch(Spec{Name: fmt.Sprint("process ", i), URL: pooled, Providers: each, Pause: 500 * time.Millisecond, Timeout: pooledTimeout}).allRenew(each, 1)
 	}
 	started := time.Since(began)
 

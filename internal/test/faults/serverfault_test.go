@@ -62,14 +62,14 @@ func TestSerializableRoleThroughPgBouncer(t *testing.T) {
 	cfg := space(t, 32, 2*short)
 	cfg.Grant = []string{role}
 	sc := newScene(pg, cfg)
-	pooled := pgBouncer(t, url)
+	pooled := pgtest.PgBouncer(t, url)
 	if level := pgtest.Value[string](t, pgtest.Connect(t, url), `SHOW transaction_isolation`); level != "serializable" {
 		t.Fatalf("the role's isolation is %s", level)
 	}
 
 	direct := sc.launch(Spec{Name: "direct", URL: url, Providers: 4})
-	crowd := sc.launch(Spec{Name: "crowd", URL: pooled, Providers: 8, Pause: 20 * time.Millisecond})
-	busy := sc.launch(Spec{Name: "busy", URL: pooled, Busy: true})
+	crowd := sc.launch(Spec{Name: "crowd", URL: pooled, Providers: 8, Pause: 20 * time.Millisecond, Timeout: pooledTimeout})
+	busy := sc.launch(Spec{Name: "busy", URL: pooled, Busy: true, Timeout: pooledTimeout})
 	busy.grows()
 	direct.allRenew(4, 3)
 	crowd.allRenew(8, 3)

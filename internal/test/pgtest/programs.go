@@ -33,7 +33,8 @@ func Tool(t testing.TB, name string) string {
 }
 
 // Daemon runs an installed server, such as redis-server, until the test ends, and returns its
-// "127.0.0.1:port" once that accepts connections. The test skips if the program is not installed.
+// "127.0.0.1:port" once that accepts connections. The test skips if the program is not installed,
+// and fails with the program's output if that ends before the test does.
 //
 // args returns the program's arguments, which must make it listen on that port of 127.0.0.1 and stay
 // in the foreground. It may put files in box. A second port comes from localpg.FreePort. If the
@@ -65,6 +66,11 @@ func Daemon(t testing.TB, program string, args func(box *localpg.Sandbox, port i
 			return err == nil && conn.Close() == nil
 		})
 		if err == nil {
+			t.Cleanup(func() {
+				if err := process.Ended(); err != nil {
+					t.Error(err)
+				}
+			})
 			return addr
 		}
 		if attempt == 3 || errors.Is(err, context.DeadlineExceeded) {
@@ -93,13 +99,15 @@ const bouncerConfig = `[databases]
 [pgbouncer]
 listen_addr = 127.0.0.1
 listen_port = %d
+listen_backlog = 2000
 unix_socket_dir =
 auth_type = plain
 auth_file = users.txt
 pool_mode = transaction
 default_pool_size = 5
-max_client_conn = 300
+max_client_conn = 2000
 server_round_robin = 1
+server_login_retry = 1
 ignore_startup_parameters = extra_float_digits
 log_connections = 0
 log_disconnections = 0
