@@ -149,8 +149,8 @@ func TestFollowingThroughAFailover(t *testing.T) {
 }
 
 // On another server the follower refuses to go on until the page's repair has run, and then misses nothing.
+// It runs alone, because initdb starves beside the other scenarios.
 func TestFollowingAfterADumpAndRestore(t *testing.T) {
-	t.Parallel()
 	old, r := newFollowedServer(t)
 	old.exec(`DO $$ BEGIN FOR i IN 1 .. 2000 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$`) // gets far ahead of a new server
 	old.exec(`INSERT INTO orders DEFAULT VALUES`)
@@ -174,12 +174,32 @@ func TestFollowingAfterADumpAndRestore(t *testing.T) {
 // come out of order and when IDs lead, as they do here after a restart, for want of quick workers.
 func TestFollowingATableByItsKey(t *testing.T) {
 	t.Parallel()
-	const lag = 2 * time.Second
 	pg := newServer(t)
 	cfg := space(t, 8, 3*time.Second)
 	must.OK(t, migrations.Up(t.Context(), pg.pool, cfg))
 	pg.exec(`CREATE TABLE orders (id bigint PRIMARY KEY, created_at timestamptz DEFAULT now())`)
 
+	// A round proves something only if the wrong recipe loses a row in it, and on a starved machine it may not.
+	await(t, "a lag on created_at misses a row", func() bool {
+		rows, missedByKey, missedByAge := followThroughARestart(t, pg, cfg.Layout)
+		if missedByKey > 0 {
+			t.Fatalf("the recipe missed %d of %d rows", missedByKey, rows)
+		}
+		figure(t, "following %d rows through a restart, while IDs lead: the recipe missed none, and a lag on created_at %d", rows, missedByAge)
+		return missedByAge > 0
+	})
+}
+
+// followThroughARestart counts the rows that committed within the lag, and those of them that each recipe missed.
+func followThroughARestart(t *testing.T, pg *server, layout snowflake.Layout) (rows, missedByKey, missedByAge int) {
+	const lag = 2 * time.Second
+	pg.exec(`TRUNCATE orders`)
+	var providers []*idprovider.Provider
+	defer func() {
+		for _, ids := range providers {
+			_ = ids.Close() // a lease that is not released expires
+		}
+	}()
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -192,7 +212,7 @@ func TestFollowingATableByItsKey(t *testing.T) {
 				if err == nil { // errors come of the restart
 					_, err = pg.pool.Exec(ctx, `WITH added AS (INSERT INTO orders VALUES ($1)) SELECT pg_sleep($2)`, id, commitAfter.Seconds())
 				}
-				if err == nil && time.Since(cfg.Layout.Time(id)) < lag {
+				if err == nil && time.Since(layout.Time(id)) < lag {
 					prompt.Store(id, true)
 				}
 			}
@@ -200,7 +220,7 @@ func TestFollowingATableByItsKey(t *testing.T) {
 	}
 	provider := func() func() (snowflake.ID, error) {
 		ids := must.Get(idprovider.New(ctx, pg.pool, idprovider.Config{Timeout: patience, WaitForDatabase: true, Logger: slog.New(slog.DiscardHandler)}))
-		t.Cleanup(func() { _ = ids.Close() })
+		providers = append(providers, ids)
 		return func() (snowflake.ID, error) { return ids.Next(ctx) }
 	}
 	write(provider(), 200*time.Millisecond)
@@ -219,10 +239,9 @@ func TestFollowingATableByItsKey(t *testing.T) {
 	poll("the fence has passed", func() bool { return time.Now().After(end) })
 	stop()
 	running.Wait()
-	last := snowflake.ID(pg.int(`SELECT max(id) FROM orders`))
+	last := snowflake.ID(pg.int(`SELECT coalesce(max(id), 0) FROM orders`))
 	poll("the followers have reached the last row", func() bool { return byKey.cursor >= last && byAge.cursor >= last })
 
-	var rows, missedByKey, missedByAge int
 	for id := range prompt.Range {
 		rows++
 		if !byKey.seen[id.(snowflake.ID)] {
@@ -232,10 +251,7 @@ func TestFollowingATableByItsKey(t *testing.T) {
 			missedByAge++
 		}
 	}
-	if missedByKey > 0 || missedByAge == 0 {
-		t.Errorf("of %d rows the recipe missed %d; want none. A lag on created_at missed %d; want some", rows, missedByKey, missedByAge)
-	}
-	figure(t, "following %d rows through a restart, while IDs lead: the recipe missed %d, and a lag on created_at %d", rows, missedByKey, missedByAge)
+	return rows, missedByKey, missedByAge
 }
 
 // follower reads a table's new rows with a cursor on the key.
