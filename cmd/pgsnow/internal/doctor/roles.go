@@ -17,6 +17,8 @@ var (
 	rightsSQL string
 	//go:embed writers.sql
 	writersSQL string
+	//go:embed guards.sql
+	guardsSQL string
 	//go:embed defaults.sql
 	defaultsSQL string
 )
@@ -43,12 +45,6 @@ func (e *exam) rights(ctx context.Context) ([]Finding, error) {
 	return ok(fmt.Sprintf("role %q may mint", role)), nil
 }
 
-// guardedVersion is the first schema version whose triggers fire for every writer.
-const guardedVersion = 3
-
-const guardsSQL = `SELECT tgname::text FROM pg_trigger JOIN pg_class AS c ON c.oid = tgrelid JOIN pg_namespace AS n ON n.oid = relnamespace
-	WHERE nspname = $1 AND tgname IN ('keep_marks', 'keep_fences') AND tgenabled <> 'A' ORDER BY 1`
-
 // writers finds the roles that could make IDs repeat by changing the tables or the counter, and
 // the guards against old rows that a tool has turned off.
 func (e *exam) writers(ctx context.Context) ([]Finding, error) {
@@ -64,16 +60,27 @@ func (e *exam) writers(ctx context.Context) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	off, err := query(ctx, e.pool, pgx.RowTo[string], guardsSQL, e.schema)
-	if len(off) > 0 && e.space.Version >= guardedVersion {
-		findings = append(findings, problem(
-			"the triggers "+strings.Join(off, ", ")+" no longer fire for every writer, as after a tool has disabled triggers, so old rows could make IDs repeat",
-			"Once that tool has finished, turn them on again as the schema's owner: "+e.command("fence"))...)
-	}
-	if err != nil || len(findings) > 0 {
+	off, err := e.disabledGuards(ctx)
+	if findings = append(findings, off...); err != nil || len(findings) > 0 {
 		return findings, err
 	}
 	return ok("only the owner may write to the space's tables"), nil
+}
+
+// guardedVersion is the first schema version whose triggers fire for every writer.
+const guardedVersion = 3
+
+func (e *exam) disabledGuards(ctx context.Context) ([]Finding, error) {
+	if e.space.Version < guardedVersion {
+		return nil, nil
+	}
+	off, err := query(ctx, e.pool, pgx.RowTo[string], guardsSQL, e.schema)
+	if len(off) == 0 {
+		return nil, err
+	}
+	return problem(
+		"the triggers "+strings.Join(off, ", ")+" no longer fire for every writer, as after a tool has disabled triggers, so old rows could make IDs repeat",
+		"Once that tool has finished, turn them on again as the schema's owner: "+e.command("fence")), nil
 }
 
 // defaults finds the roles whose inserts fail at next_id().
