@@ -12,14 +12,22 @@ import (
 
 // splitNumber returns the digits on each side of a decimal point or comma.
 func splitNumber(s string) (whole, fraction string, ok bool) {
+	if table.IsDigits(s) {
+		return s, "", true
+	}
 	if i := strings.IndexAny(s, ".,"); i >= 0 {
 		return s[:i], s[i+1:], table.IsDigits(s[:i]) && table.IsDigits(s[i+1:])
 	}
-	return s, "", table.IsDigits(s)
+	return "", "", false
 }
 
 // billionths returns the fraction 0.digits in billionths.
-func billionths(digits string) int { return atoi((digits + "000000000")[:9]) }
+func billionths(digits string) int {
+	if digits == "" {
+		return 0
+	}
+	return atoi((digits + "000000000")[:9])
+}
 
 var unixUnits = map[Format]int64{Unix: 1, UnixMilli: 1e3, UnixMicro: 1e6, UnixNano: 1e9}
 
