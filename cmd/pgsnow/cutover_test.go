@@ -26,6 +26,7 @@ func TestCutoverThereAndBack(t *testing.T) {
 	want(0, "to bring it back, run 'pgsnow cutover", "status", "--database-url", blue)
 	want(0, `"retired":true,"successor":"127.0.0.1:`, "status", "--json", "--database-url", blue)
 	want(0, "the space is retired", "migrate", "--database-url", blue)
+	want(0, "has not been fenced", "fence", "--database-url", blue)
 	want(1, "retired", "set-range", "1-9", "--database-url", blue)
 
 	want(0, "(cut-over 2)", "cutover", "--from", green, "--to", blue)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pgsnow/pgsnow/db"
+	"github.com/pgsnow/pgsnow/internal/pg"
 )
 
 const (
@@ -85,6 +86,10 @@ func raiseFence(cmd *cobra.Command, pool *pgxpool.Pool, schema string) error {
 	fence, err := db.Fence(cmd.Context(), pool, schema)
 	if err != nil {
 		return err
+	}
+	// The operator may have meant the database that grants. The fence stands even if this read fails.
+	if s, err := db.ReadSpace(cmd.Context(), pg.OnPrimary(pool), schema); err == nil && s.Retired {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Warning: this space is retired and grants nothing. Its successor, %s, has not been fenced.\n", inert(s.Successor))
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "The fence stands at %s.\n", fence.Format(fenceTime))
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -114,7 +115,8 @@ func TestRetiredSpaceIsLeftAtOnce(t *testing.T) {
 	old.exec(`SELECT pgsnow.retire(1, gen_random_uuid(), 'elsewhere')`)
 	must.Eventually(t, "the lease runs out", func() bool { return errors.Is(ids.Ready(), db.ErrRetired) })
 	must.Eventually(t, "the session ends", func() bool { return old.backend() == 0 })
-	if err := old.firstError(); !names(err, db.ErrRetired, "pgsnow cutover") || errors.Is(err, db.ErrReadOnly) {
+	err := old.firstError()
+	if !names(err, db.ErrRetired, "pgsnow cutover") || !strings.HasPrefix(err.Error(), db.ErrRetired.Error()) || errors.Is(err, db.ErrReadOnly) {
 		t.Errorf("a new connection got %v", err)
 	}
 }
