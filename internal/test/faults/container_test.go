@@ -31,7 +31,7 @@ import (
 // a copy of a folder starts many times faster than a container.
 const (
 	firstPort = 5433
-	ports     = 2*atOnce + 4 // a scenario has two servers, and a few have three
+	ports     = 3*atOnce + 4 // a scenario has up to three servers
 	root      = "/servers"
 )
 

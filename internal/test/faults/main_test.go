@@ -18,8 +18,9 @@ import (
 const (
 	// patience bounds every wait. It is long, for the sake of loaded machines.
 	patience = 2 * time.Minute
-	// atOnce is how many scenarios run side by side. They mostly wait. The soak's are busier, so it runs fewer.
-	atOnce = 12
+	// atOnce is how many scenarios run side by side in the soak. Outside it other packages are tested
+	// meanwhile, so only atOnceInCI do. More than that starve the servers on two cores, and save no time.
+	atOnce, atOnceInCI = 8, 6
 )
 
 var soak = os.Getenv("PGSNOW_SOAK") == "1"
@@ -28,7 +29,7 @@ var soak = os.Getenv("PGSNOW_SOAK") == "1"
 var total struct{ ids, holders, repeats atomic.Int64 }
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", strconv.Itoa(size(atOnce, 8))) // a default: the command line is parsed later
+	_ = flag.Set("test.parallel", strconv.Itoa(size(atOnceInCI, atOnce))) // a default: the command line is parsed later
 	code := pgtest.Main(m)
 	if err := removeShared(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
