@@ -56,7 +56,8 @@ func (c *cluster) split() {
 		c.t.Errorf("doctor fails a sound cluster: %v\n%s", err, out)
 	}
 	c.leader.killAgent()
-	c.standby.becomes("primary")
+	c.standby.becomes("primary") // Patroni says so once the node holds the leader's lock, and promotes it afterwards
+	c.standby.await("the standby is promoted", `SELECT NOT pg_is_in_recovery()`)
 	if c.leader.is(`SELECT pg_is_in_recovery()`) {
 		c.t.Fatal("the old primary was demoted")
 	}
