@@ -71,10 +71,7 @@ func (s *Store) open(ctx context.Context, timeout time.Duration, starting bool, 
 	dialCtx, cancel := context.WithTimeout(ctx, hookTimeout+cfg.ConnectTimeout*time.Duration(1+len(cfg.Fallbacks)))
 	defer cancel()
 	var err error
-	if c.conn, err = citus.Connect(dialCtx, cfg); errors.Is(err, pg.ErrRetired) {
-		// First, since pgx lists every attempt, and one that lacked TLS may come before this.
-		return nil, fmt.Errorf("%w: point the URL at its successor (%w)", pg.ErrRetired, pg.ExplainServer(err))
-	} else if err != nil {
+	if c.conn, err = citus.Connect(dialCtx, cfg); err != nil {
 		return nil, pg.ExplainServer(err)
 	}
 	if s.pool.AfterConnect != nil {

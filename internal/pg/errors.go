@@ -77,6 +77,8 @@ func ExplainServer(err error) error {
 		return err
 	case state == pgerrcode.TooManyConnections: // first, since the URL's other hosts may be standbys
 		return Unavailable(fmt.Errorf("the database has too many connections: close some, or raise max_connections or the role's limit (%w)", err))
+	case errors.Is(err, ErrRetired) && connecting(err): // pgx lists every attempt, and may start with one that lacked TLS
+		return fmt.Errorf("%w: point the URL at its successor (%w)", ErrRetired, err)
 	case errors.Is(err, ErrRetired):
 		return err
 	case errors.Is(err, ErrReadOnly):
