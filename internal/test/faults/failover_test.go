@@ -169,7 +169,7 @@ func TestPointInTimeRecovery(t *testing.T) {
 		restore_command = 'cp `+a.dir()+`.archive/%f %p'
 		recovery_target_name = before
 		recovery_target_action = promote`)
-	b.await("recovery has ended", `SELECT NOT pg_is_in_recovery()`)
+	b.awaitEndOfRecovery()
 	if !b.knows(veteran) {
 		t.Fatal("recovery did not replay the archive")
 	}

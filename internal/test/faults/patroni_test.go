@@ -57,7 +57,7 @@ func (c *cluster) split() {
 	}
 	c.leader.killAgent()
 	c.standby.becomes("primary") // Patroni says so once the node holds the leader's lock, and promotes it afterwards
-	c.standby.await("the standby is promoted", `SELECT NOT pg_is_in_recovery()`)
+	c.standby.awaitEndOfRecovery()
 	if c.leader.is(`SELECT pg_is_in_recovery()`) {
 		c.t.Fatal("the old primary was demoted")
 	}

@@ -207,7 +207,12 @@ func (s *server) detachFrom(primary *server) {
 func (s *server) promote() {
 	s.t.Helper()
 	s.exec(`SELECT pg_promote(wait => false)`)
-	s.await("the standby is promoted", `SELECT NOT pg_is_in_recovery()`)
+	s.awaitEndOfRecovery()
+}
+
+func (s *server) awaitEndOfRecovery() {
+	s.t.Helper()
+	s.await("recovery has ended", `SELECT NOT pg_is_in_recovery()`)
 }
 
 // holdWAL stops the WAL writer, so that asynchronous commits stay in memory. The
